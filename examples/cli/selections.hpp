@@ -15,9 +15,10 @@ struct FirstMetric {
   template <Task, class>
   static constexpr bool suits = true;
 
-  Judge judge(const Dataset<T>& data) const {
-    if (problem->by_criterion()) return criterion_named(problem->criteria[0])->judge(data);
-    return Resampled<AnyResampler, Scorer>{problem->inner, problem->metrics[0]}.judge(data);
+  friend Judge make_judge(const FirstMetric& by, const Dataset<T>& data) {
+    const Problem<T>& problem = *by.problem;
+    if (problem.by_criterion()) return make_judge(problem.criterion(0), data);
+    return make_judge(Resampled<AnyResampler, Scorer>{problem.inner, problem.metrics[0]}, data);
   }
 };
 

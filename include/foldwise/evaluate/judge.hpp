@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "foldwise/evaluate/choose.hpp"
+#include "foldwise/evaluate/weigh.hpp"
 
 namespace foldwise {
 
@@ -32,22 +33,30 @@ struct Resampled {
 
   template <Task T, class E>
   static constexpr bool suits = DirectedMetricFor<M, T>;
-
-  template <Task T>
-  Judge judge(const Dataset<T>& data) const {
-    const Scorer scorer = scorer_for<T>(metric);
-    const auto try_all = [data, scorer, inner = resampler](const Prepared& prepared,
-                                                           const Sample& sample) {
-      for (const Outputs given : prepared.outputs) scorer.require_outputs(given, "a candidate");
-      return detail::run_for_scores(prepared, data, inner.plan(data, sample), scorer);
-    };
-    return {scorer.name(), scorer.loss_sign(), try_all,
-            Demand::of(resampler.plan(data, data.all_rows()))};
-  }
 };
 
 /// A way to judge candidates of type E on task T: Resampled, or a criterion such as Bic.
 template <class J, class E, class T>
 concept JudgeFor = J::template suits<T, E>;
+
+template <Resampler R, class M, Task T>
+Judge make_judge(const Resampled<R, M>& by, const Dataset<T>& data) {
+  const Scorer scorer = scorer_for<T>(by.metric);
+  const auto try_all = [data, scorer, inner = by.resampler](const Prepared& prepared,
+                                                            const Sample& sample) {
+    for (const Outputs given : prepared.outputs) scorer.require_outputs(given, "a candidate");
+    return detail::run_for_scores(prepared, data, inner.plan(data, sample), scorer);
+  };
+  return {scorer.name(), scorer.loss_sign(), try_all,
+          Demand::of(by.resampler.plan(data, data.all_rows()))};
+}
+
+template <Criterion C, Task T>
+Judge make_judge(const C& criterion, const Dataset<T>& data) {
+  const auto try_all = [criterion, data](const Prepared& prepared, const Sample& sample) {
+    return detail::trials_by(criterion, detail::weigh(prepared, data, sample));
+  };
+  return {std::string(criterion.name), 1, try_all, Demand{}};
+}
 
 }  // namespace foldwise

@@ -53,7 +53,7 @@ class SelectionWork {
         by_(std::move(by)),
         features_(std::move(features)),
         job_(std::move(job)),
-        judge_(by_.judge(job_.data)) {
+        judge_(make_judge(by_, job_.data)) {
     // Here the error names the user's column, and not its place in some subset.
     if constexpr (!Composite<E>) job_.data.require_complete(name_of(estimator_));
   }
@@ -63,7 +63,7 @@ class SelectionWork {
                               {direction_, job_.data.schema(), judge_.loss_sign, judge_.metric});
     const auto try_subset = [&](const List<Index>& columns, const List<Index>& splits) {
       const Dataset<T> data = narrowed(columns);
-      const Judge judge = by_.judge(data);
+      const Judge judge = make_judge(by_, data);
       const Prepared prepared = prepared_on(data, judge.demand({splits.size(), 0}));
       List<Trial> trials(splits.size());
       job_.executor.for_each(splits.size(), [&](Index i) {

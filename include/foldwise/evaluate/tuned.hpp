@@ -116,7 +116,7 @@ struct Tuned {
   static Work share(Span<Tuned> candidates, const Job<T>& job) {
     return detail::separate_work(candidates.size(), job.executor, [&](Index i) {
       const Tuned& tuned = candidates[i];
-      return detail::make_work<detail::TunedWork<E, T>>(tuned.grid, tuned.by.judge(job.data),
+      return detail::make_work<detail::TunedWork<E, T>>(tuned.grid, make_judge(tuned.by, job.data),
                                                         tuned.rule, job);
     });
   }

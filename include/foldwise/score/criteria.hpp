@@ -26,9 +26,6 @@ concept GivesEvidence = Estimator<E, T> && HasEvidence<ModelOf<E, T>>;
 
 namespace detail {
 
-template <Task T>
-struct CriterionJudge;  // Include foldwise/evaluate/search_by_criterion.hpp to tune by a criterion.
-
 /// An unmet constraint would say only that Tuned is no estimator, and not why.
 template <class M>
 constexpr bool demand_evidence() {
@@ -52,11 +49,6 @@ struct CriterionBase {  // NOLINT(bugprone-crtp-constructor-accessibility)
 
   template <Task T, class E>
   static constexpr bool suits = detail::demand_evidence<ModelOf<E, T>>();
-
-  template <Task T>
-  auto judge(const Dataset<T>& data) const {
-    return detail::CriterionJudge<T>::make(self(), data);
-  }
 
  private:
   const C& self() const { return static_cast<const C&>(*this); }
