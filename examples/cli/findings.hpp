@@ -28,11 +28,13 @@ class Findings {
     new_rows_ = NewRows::read(files, problem.arguments, schema());
   }
 
+  Grid<AnyEstimator<T>> as_grid() const {
+    return {"", models, map(models, [](const AnyEstimator<T>& model) { return model.name(); })};
+  }
+
   /// Fits every model on all rows, for the criteria.
   const CriterionSearch& weigh() {
-    const auto names = map(models, [](const AnyEstimator<T>& model) { return model.name(); });
-    return criteria_.emplace(search_by_criterion(Grid<AnyEstimator<T>>("", models, names),
-                                                 problem_.data, problem_.options));
+    return criteria_.emplace(search_by_criterion(as_grid(), problem_.data, problem_.options));
   }
 
   /// Writes the files first, so that nothing is printed if one of them fails.

@@ -2,6 +2,7 @@
 
 #include "commands.hpp"
 #include "findings.hpp"
+#include "foldwise/evaluate/assess_grid.hpp"
 #include "models.hpp"
 
 namespace cli {
@@ -26,9 +27,10 @@ void tune(const Files& files, const Problem<T>& problem) {
       found.chosen && problem.criteria.size() == std::ssize(problem.arguments.metrics);
   if (only_criteria) return found.deliver({});
 
+  check_metrics(found.models, problem);
   Assessment& all = found.assessment.emplace(
-      assess(run_models(found.models, problem), problem.metrics,
-             {problem.detail(), true, problem.arguments.seed}, problem.options));
+      assess(found.as_grid(), problem.data, problem.resampler, problem.metrics,
+             {.detail = problem.detail(), .seed = problem.arguments.seed}, problem.options));
   const Run winner = all.winner();
   if (found.chosen) {  // Then the resampled scores are only there to be read.
     all.best.reset();

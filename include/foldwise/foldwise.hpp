@@ -12,6 +12,7 @@
 #include "foldwise/estimators/lookup_table.hpp"
 #include "foldwise/estimators/polynomial/polynomial.hpp"
 #include "foldwise/estimators/tree/tree.hpp"
+#include "foldwise/evaluate/assess_grid.hpp"
 #include "foldwise/evaluate/bootstrap.hpp"
 #include "foldwise/evaluate/bootstrap_error.hpp"
 #include "foldwise/evaluate/calibrated_interval.hpp"

@@ -64,33 +64,48 @@ inline std::optional<Index> best_estimate(const Assessment& all) {
   return best;
 }
 
-}  // namespace detail
+/// A brief assessment keeps so many scores of splits, evenly spaced: enough to plot.
+inline constexpr Index brief_splits = 1000;
 
-/// Scores, compares and ranks runs on the same splits. One that failed is kept, and cannot win.
-inline Assessment assess(List<Run> runs, List<Scorer> metrics, const Scope& scope = {},
-                         const Options& options = {}) {
-  detail::require_same_splits("assess", runs);
-  detail::require(!metrics.empty(), "assess: there are no metrics, but at least one is needed");
-  const Index count = runs.size();
-  Assessment all{std::move(runs), std::move(metrics), scope, List<List<Summary>>(count),
-                 List<List<Interval>>(count)};
-  const bool full = scope.detail == Detail::full;
-  if (full && !scope.search && count > 1) all.comparison.emplace(all.runs, all.metrics[0]);
-  Executor(options).for_each(count, [&](Index i) {
+/// Scores more runs, and gives them intervals if the scope has any.
+inline void add_runs(Assessment& all, const List<Run>& runs, const Options& options) {
+  require(!all.metrics.empty(), "assess: there are no metrics, but at least one is needed");
+  const Index first = all.runs.size();
+  all.runs.append(runs);
+  all.summaries.resize(all.runs.size());
+  all.intervals.resize(all.runs.size());
+  const bool full = all.scope.detail == Detail::full;
+  if (full && !all.scope.search && runs.size() > 1) all.comparison.emplace(runs, all.metrics[0]);
+  Executor(options).for_each(runs.size(), [&](Index added) {
+    const Index i = first + added;
     for (Index m = 0; m < all.metrics.size(); ++m) {
-      Summary summary = all.runs[i].score(all.metrics[m], scope.detail);
-      // Leave-one-out has a score per row and candidate, which brief output never shows.
-      if (!full && summary.undefined == 0) summary.splits = Vector();
+      Summary summary = all.runs[i].score(all.metrics[m], all.scope.detail);
+      // Leave-one-out has a score per row and candidate, which brief output never lists.
+      if (!full && summary.undefined == 0 && summary.splits.size() > brief_splits) {
+        summary.splits = Vector(Vector::NullaryExpr(brief_splits, [&](Index k) {
+          return summary.splits[k * summary.splits.size() / brief_splits];
+        }));
+      }
       all.summaries[i].push_back(std::move(summary));
-      if (!full || scope.search) continue;
+      if (!full || all.scope.search) continue;
       all.intervals[i].push_back(m == 0 && all.comparison ? all.comparison->scores()[i]
                                                           : all.runs[i].interval(all.metrics[m]));
     }
   });
+}
+
+}  // namespace detail
+
+/// Scores, compares and ranks runs on the same splits. One that failed is kept, and cannot win.
+inline Assessment assess(const List<Run>& runs, List<Scorer> metrics, const Scope& scope = {},
+                         const Options& options = {}) {
+  detail::require_same_splits("assess", runs);
+  Assessment all{{}, std::move(metrics), scope};
+  detail::add_runs(all, runs, options);
   all.best = scope.search ? detail::best_mean(all) : detail::best_estimate(all);
-  if (full && all.best) {
-    all.expected = count > 1 ? corrected_score(all.runs, all.metrics[0], {.seed = scope.seed})
-                             : all.runs[0].interval(all.metrics[0]);
+  if (scope.detail == Detail::full && all.best) {
+    all.expected = runs.size() > 1 ? corrected_score(all.runs, all.metrics[0], {.seed = scope.seed})
+                                   : all.runs[0].interval(all.metrics[0]);
   }
   return all;
 }

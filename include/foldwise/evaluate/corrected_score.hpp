@@ -38,32 +38,21 @@ inline double score_out_of_bag(const List<Influence>& candidates, const Blocks& 
   return winner.estimate + total(winner.units, drawn) / total(blocks.shares, drawn);
 }
 
-}  // namespace detail
+/// Keeps the cost of the draws apart from the number of rows.
+inline constexpr Index correction_blocks = 500;
 
-/// How well the best of `runs` will do on new data. The best of many scores is too good, because
-/// luck helped to pick it; this is the bootstrap bias correction (BBC-CV) of Tsamardinos and
-/// others, which needs no more fits. Runs without a finite score take no part.
-inline Interval corrected_score(const List<Run>& runs, const Scorer& scorer,
-                                const Correction& correction = {}) {
-  using namespace detail;
-  require_same_splits("corrected_score", runs);
-  require_level("corrected_score", correction.level);
-  require(correction.draws >= 2, "corrected_score: draws = ", correction.draws,
-          ", but it must be at least 2");
-  constexpr Index most_blocks = 500;  // Keeps the cost of the draws apart from the number of rows.
-  const Influences source = runs[0].influences(scorer, most_blocks);
+inline Interval corrected_score(const List<Influence>& influences, const Influences& source,
+                                const Data& data, const Correction& correction) {
+  const Scorer& scorer = source.scorer();
   Interval result{.level = correction.level,
-                  .target = score_target(scorer, "the best candidate", runs[0].data())};
-
+                  .target = score_target(scorer, "the best candidate", data)};
   List<Influence> candidates;
   Influence best;
-  for (const Run& run : runs) {
-    scorer.require_outputs(run.outputs(), run.name());
-    Influence influence = run.influence(source);
+  for (const Influence& influence : influences) {
     if (result.why.empty()) result.why = influence.why;
     const double gain = scorer.loss_sign() * (best.estimate - influence.estimate);
     if (is_nan(best.estimate) || gain > 0) best = influence;
-    if (influence.defined()) candidates.push_back(std::move(influence));
+    if (influence.defined()) candidates.push_back(influence);
   }
   if (!is_nan(best.estimate)) result.why = best.why;
   if (!result.why.empty()) return result;
@@ -81,6 +70,26 @@ inline Interval corrected_score(const List<Run>& runs, const Scorer& scorer,
   error.variance = std::max(error.variance, square(spread.sigma));
   set_ends(result, error, scorer.info(), source.trials() / score_inflation);
   return result;
+}
+
+}  // namespace detail
+
+/// How well the best of `runs` will do on new data. The best of many scores is too good, because
+/// luck helped to pick it; this is the bootstrap bias correction (BBC-CV) of Tsamardinos and
+/// others, which needs no more fits. Runs without a finite score take no part.
+inline Interval corrected_score(const List<Run>& runs, const Scorer& scorer,
+                                const Correction& correction = {}) {
+  using namespace detail;
+  require_same_splits("corrected_score", runs);
+  require_level("corrected_score", correction.level);
+  require(correction.draws >= 2, "corrected_score: draws = ", correction.draws,
+          ", but it must be at least 2");
+  const Influences source = runs[0].influences(scorer, correction_blocks);
+  const auto influences = map(runs, [&](const Run& run) {
+    scorer.require_outputs(run.outputs(), run.name());
+    return run.influence(source);
+  });
+  return corrected_score(influences, source, runs[0].data(), correction);
 }
 
 }  // namespace foldwise

@@ -59,7 +59,13 @@ class Run {
   /// The held-out predictions, split after split. Classes are numbered from 0.
   const Predictions& predictions() const {
     require_success();
-    return *parts_->held_out.predictions;
+    return kept(parts_->held_out);
+  }
+  /// All that is known of this run but its predictions, which take most of its memory.
+  Run without_predictions() const {
+    Parts parts = *parts_;
+    parts.held_out.predictions = detail::share_value(Predictions(0, data().classes(), outputs()));
+    return Run(std::move(parts));
   }
   Scored scored() const { return parts_->held_out.truth->beside(predictions()); }
   Outputs outputs() const { return parts_->held_out.predictions->outputs(); }
@@ -153,6 +159,12 @@ class Run {
   }
 
  private:
+  const Predictions& kept(const detail::Answers& answers) const {
+    detail::require(answers.predictions->rows() == answers.truth->plan().test_rows().size(), name(),
+                    ": only the winner's predictions were kept; use search to keep them all");
+    return *answers.predictions;
+  }
+
   std::string why_failed() const {
     return detail::text("failed on split ", failure()->split, ": ", failure()->reason);
   }
@@ -164,7 +176,7 @@ class Run {
       result.splits.setConstant(plan().size(), detail::not_a_number);
       result.why_undefined = result.why_no_pooled = why_failed();
     } else {
-      result = answers.truth->score(*answers.predictions, scorer, true);
+      result = answers.truth->score(kept(answers), scorer, true);
     }
     detail::summarize(result, detail);
     return result;

@@ -34,13 +34,13 @@ inline std::string ranking(const Comparison& comparison) {
 }
 
 /// The best `most` of the runs that have a mean for the first metric, the best first.
-inline List<Run> leaders(const Assessment& all, Index most) {
+inline List<Index> leaders(const Assessment& all, Index most) {
   const auto mean = [&](Index i) { return all.summaries[i][0].mean; };
   List<Index> order = sequence(all.runs.size());
   std::erase_if(order, [&](Index i) { return is_nan(mean(i)); });
   sort_by(order, [&](Index i) { return all.metrics[0].loss_sign() * mean(i); });
   order.resize(std::min(order.size(), most));
-  return map(order, [&](Index i) { return all.runs[i]; });
+  return order;
 }
 
 /// Which model, how well it should do, how sure that is, and what it cannot be told from.
@@ -60,8 +60,10 @@ inline std::string plots(const Report& report, List<std::string>& notes) {
   const auto add = [&](const std::string& svg, std::string_view caption) {
     out += text("<figure>\n", svg, element("figcaption", caption), "</figure>\n");
   };
-  if (const List<Run> best = leaders(all, 12); !best.empty()) {
-    add(fold_scores_svg(best, all.metrics[0]),
+  if (const List<Index> best = leaders(all, 12); !best.empty()) {
+    const auto summary = [&](Index i) { return all.summaries[i][0]; };
+    add(fold_scores_svg(map(best, [&](Index i) { return all.runs[i]; }), map(best, summary),
+                        all.metrics[0]),
         text(best.size() < all.runs.size()
                  ? text("The best ", best.size(), " of ", all.runs.size(), ". ")
                  : "",

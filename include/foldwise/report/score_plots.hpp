@@ -35,12 +35,12 @@ inline List<double> thinned_scores(const Summary& summary, Index most) {
 }  // namespace detail::svg
 
 /// Each run's score on each split, with their mean and their middle half.
-inline std::string fold_scores_svg(const List<Run>& runs, const Scorer& metric) {
+/// `summaries` has an entry per run.
+inline std::string fold_scores_svg(const List<Run>& runs, const List<Summary>& summaries,
+                                   const Scorer& metric) {
   using namespace detail;
   using namespace svg;
   require(!runs.empty(), "fold_scores_svg: there are no runs, but at least one is needed");
-  const auto summaries =
-      map(runs, [&](const Run& run) { return run.score(metric, Detail::brief); });
   const auto dots =
       map(summaries, [](const Summary& scores) { return thinned_scores(scores, 100); });
   List<double> all;
@@ -65,6 +65,11 @@ inline std::string fold_scores_svg(const List<Run>& runs, const Scorer& metric) 
     plot.mark({summaries[i].mean, -real(i)}, mean, 4.5);
   }
   return plot.finish();
+}
+
+inline std::string fold_scores_svg(const List<Run>& runs, const Scorer& metric) {
+  const auto scores = [&](const Run& run) { return run.score(metric, Detail::brief); };
+  return fold_scores_svg(runs, detail::map(runs, scores), metric);
 }
 
 /// The `most` important columns, each with its mean loss and one sigma over the splits.

@@ -189,7 +189,7 @@ class Influences {
     return spread_of(Truth(data_, std::move(part)).score(some, scorer_, false).splits).mean;
   }
 
-  const Data& data_;
+  Data data_;
   const Truth& truth_;
   const Scorer& scorer_;
   Blocks units_;

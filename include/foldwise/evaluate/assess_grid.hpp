@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "foldwise/evaluate/assessment.hpp"
+#include "foldwise/evaluate/grid.hpp"
+
+namespace foldwise {
+namespace detail {
+
+/// Reports the progress of one of `passes` over the splits as part of the whole.
+inline Options for_pass(Options options, Index pass, Index passes) {
+  if (!options.progress) return options;
+  options.progress = [report = options.progress, pass, passes](Progress progress) {
+    if (pass == 0 || progress.done > 0)
+      report({pass * progress.total + progress.done, passes * progress.total});
+  };
+  return options;
+}
+
+/// Assesses a search, holding the predictions of at most `batch` candidates at a time.
+template <Task T, Estimator<T> E>
+Assessment assess_in_batches(const Grid<E>& grid, const Dataset<T>& data, const Plan& plan,
+                             Index batch, List<Scorer> metrics, const Scope& scope,
+                             const Options& options) {
+  const auto run_some = [&](Index first, Index count, const Options& own) {
+    return run_candidates(Span<E>(grid.candidates()).slice(first, count),
+                          Span<std::string>(grid.labels()).slice(first, count).copy(), data, plan,
+                          own);
+  };
+  if (batch >= grid.size()) {
+    return assess(run_some(0, grid.size(), options), std::move(metrics), scope, options);
+  }
+  Assessment all{{}, std::move(metrics), scope};
+  std::optional<Influences> source;
+  List<Influence> influences;
+  for (Index first = 0; first < grid.size(); first += batch) {
+    add_runs(all,
+             run_some(first, std::min(batch, grid.size() - first),
+                      for_pass(options, first / batch, divide_up(grid.size(), batch))),
+             options);
+    for (Index i = first; i < all.runs.size(); ++i) {
+      if (scope.detail == Detail::full) {
+        if (!source) source.emplace(all.runs[0].influences(all.metrics[0], correction_blocks));
+        influences.push_back(all.runs[i].influence(*source));
+      }
+      all.runs[i] = all.runs[i].without_predictions();
+    }
+  }
+  all.best = best_mean(all);
+  if (source) all.expected = corrected_score(influences, *source, data, {.seed = scope.seed});
+  Options quiet = options;
+  quiet.progress = nullptr;
+  all.runs[*all.best] = run_some(*all.best, 1, quiet)[0];
+  return all;
+}
+
+}  // namespace detail
+
+/// Cross-validates, scores and ranks every candidate of `grid`. Unlike `search` it knows the
+/// metrics beforehand, so where all the predictions would pass 256 MB it keeps only the winner's.
+template <Task T, Estimator<T> E, Resampler R>
+Assessment assess(const Grid<E>& grid, const Dataset<T>& data, const R& resampler,
+                  List<Scorer> metrics, Scope scope = {}, const Options& options = {}) {
+  constexpr Index most_values = Index{1} << 25;
+  const Plan plan = resampler.plan(data, data.all_rows());
+  const Outputs outputs = detail::declared_outputs<T>(grid[0]);
+  const Index per_row = 1 + (outputs.probabilities ? data.classes() : 0) +
+                        (outputs.margins ? Predictions::margin_columns(data.classes()) : 0);
+  const Index batch = most_values / (per_row * std::max<Index>(1, plan.test_rows().size()));
+  scope.search = true;
+  return detail::assess_in_batches(grid, data, plan, std::max<Index>(1, batch), std::move(metrics),
+                                   scope, options);
+}
+
+}  // namespace foldwise
