@@ -5,6 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "foldwise/core/numeric/simd.hpp"
+#include "foldwise/score/summary.hpp"
 #include "foldwise/score/user_metric.hpp"
 
 namespace foldwise {
@@ -19,7 +21,13 @@ class Scorer {
     info_ = metric->info();  // Its name may point into the metric, which the functions keep alive.
     if constexpr (RowMetric<M>) {
       of_each_row_ = [metric](const Scored rows, double* out) {
-        for (Index i = 0; i < rows.size(); ++i) out[i] = metric->of_row(rows, i);
+        // Four are read before any is written, so that the compiler may use vectors.
+        Index i = 0;
+        for (double four[4]; i + 4 <= rows.size(); i += 4) {
+          detail::unrolled<4>([&](Index k) { four[k] = metric->of_row(rows, i + k); });
+          detail::unrolled<4>([&](Index k) { out[i + k] = four[k]; });
+        }
+        for (; i < rows.size(); ++i) out[i] = metric->of_row(rows, i);
       };
     } else {
       of_rows_ = [metric](const Scored& rows) { return Score(metric->of_rows(rows)); };
@@ -61,6 +69,10 @@ class Scorer {
 
   /// The score of rows whose values by row are known.
   Score of_row_values(const Scored& rows, const double* values) const {
+    if (!rows.weighted() && rows.size() > 0) {
+      return finish(detail::sum_of({values, rows.size()}, std::identity{}) /
+                    detail::real(rows.size()));
+    }
     double sum = 0;
     double weight = 0;
     for (Index i = 0; i < rows.size(); ++i) {

@@ -45,16 +45,18 @@ inline List<double> defined_values(const Vector& values) {
   return defined;
 }
 
-/// The sum of term(value), with four running sums.
+/// The sum of term(value), with eight running sums, which the compiler puts in vectors.
 template <class Term>
 double sum_of(Span<double> values, const Term& term) {
-  double sums[4] = {};
+  double sums[8] = {};
   Index i = 0;
-  for (; i + 4 <= values.size(); i += 4) {
-    unrolled<4>([&](Index lane) { sums[lane] += term(values[i + lane]); });
+  for (; i + 8 <= values.size(); i += 8) {
+    unrolled<8>([&](Index lane) { sums[lane] += term(values[i + lane]); });
   }
-  for (; i < values.size(); ++i) sums[0] += term(values[i]);
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  double total = 0;
+  for (; i < values.size(); ++i) total += term(values[i]);
+  for (const double sum : sums) total += sum;
+  return total;
 }
 
 inline Spread spread_of(Span<double> values) {

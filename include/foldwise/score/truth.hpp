@@ -33,8 +33,7 @@ class Truth {
     Summary summary{.metric = scorer.name()};
     Vector row_values = scorer.by_row() ? scorer.of_each_row(all) : Vector();
     if (scorer.by_row() && row_per_split_ && !scorer.finishes()) {
-      const auto same = [](double value) { return value; };
-      summary.pooled = sum_of({row_values.data(), all.size()}, same) / real(all.size());
+      if (pool) summary.pooled = scorer.of_row_values(all, row_values.data()).value;
       summary.splits = std::move(row_values);
       return summary;
     }
