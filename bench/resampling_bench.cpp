@@ -3,35 +3,17 @@
 #include <benchmark/benchmark.h>
 
 #include "foldwise/foldwise.hpp"
-#include "support/data.hpp"
+#include "support/fit_only.hpp"
 
 namespace resampling_bench {
-
-/// Hides an estimator's hook, so that the engine copies each training set and fits it.
-template <fw::Task T>
-struct Separate {
-  fw::AnyEstimator<T> estimator;
-
-  auto fit(const fw::Dataset<T>& data) const { return estimator.fit(data); }
-  fw::Outputs outputs(T task) const { return estimator.outputs(task); }
-};
 
 template <fw::Task T>
 using Candidates = fw::List<fw::AnyEstimator<T>>;
 
 template <fw::Task T>
-fw::Dataset<T> table(fw::Index rows) {
-  if constexpr (std::same_as<T, fw::Regression>) {
-    return support::noisy_curve({.rows = rows, .columns = 20});
-  } else {
-    return support::noisy_classes({.rows = rows, .columns = 20});
-  }
-}
-
-template <fw::Task T>
 void measure(benchmark::State& state, const Candidates<T>& candidates,
              const fw::AnyResampler& resampler) {
-  const auto data = table<T>(state.range(0));
+  const auto data = support::noisy<T>({.rows = state.range(0), .columns = 20});
   const fw::Grid<fw::AnyEstimator<T>> grid("", candidates,
                                            fw::List<std::string>(candidates.size(), ""));
   for ([[maybe_unused]] auto iteration : state) {
@@ -46,7 +28,7 @@ void measure(benchmark::State& state, const Candidates<T>& candidates,
 template <fw::Task T>
 bool add(const std::string& name, const Candidates<T>& candidates) {
   const Candidates<T> separate = fw::detail::map(candidates, [](const auto& estimator) {
-    return fw::AnyEstimator<T>(Separate<T>{estimator});
+    return fw::AnyEstimator<T>(support::FitOnly<T>{estimator});
   });
   const auto add_pair = [&](const std::string& scheme, const fw::AnyResampler& resampler,
                             fw::Index rows) {

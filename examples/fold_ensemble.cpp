@@ -8,8 +8,9 @@
 #include "made_up.hpp"
 
 fw::Dataset<fw::Regression> draw(fw::Index rows, std::uint64_t seed) {
-  const fw::Matrix x = noise(rows, 4, seed);
-  return fw::regression(x, x.col(0) + x.col(1).cwiseAbs() + noise(rows, 1, seed + 1) / 2);
+  const fw::Matrix x = made_up::normal_matrix(rows, 4, seed);
+  return fw::regression(
+      x, x.col(0) + x.col(1).cwiseAbs() + made_up::normal_matrix(rows, 1, seed + 1) / 2);
 }
 
 int main() {

@@ -9,8 +9,9 @@
 #include "made_up.hpp"
 
 int main() {
-  const fw::Matrix x = noise(120, 3, 1);
-  const auto data = fw::classification(x, positive(x.col(0) + x.col(1) + noise(120, 1, 2)));
+  const fw::Matrix x = made_up::normal_matrix(120, 3, 1);
+  const auto data = fw::classification(
+      x, made_up::positive(x.col(0) + x.col(1) + made_up::normal_matrix(120, 1, 2)));
 
   fw::Vector holdout(50);
   fw::Vector ten_fold(50);

@@ -9,9 +9,10 @@
 #include "made_up.hpp"
 
 int main() {
-  const fw::Matrix x = noise(4000, 4, 1);
+  const fw::Matrix x = made_up::normal_matrix(4000, 4, 1);
   const fw::Vector linear = x.leftCols(3).rowwise().sum();
-  const auto data = fw::classification(x, positive(linear.array() + x.col(3).array().square() - 1));
+  const auto data =
+      fw::classification(x, made_up::positive(linear.array() + x.col(3).array().square() - 1));
 
   const fw::List<fw::AnyEstimator<fw::Classification>> models{fw::Logistic{}, fw::Tree{}};
   const auto curve = fw::learning_curve(models, data, fw::Accuracy{});

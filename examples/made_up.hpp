@@ -8,8 +8,10 @@
 
 namespace fw = foldwise;
 
-/// Standard normal values, the same on every platform.
-inline fw::Matrix noise(fw::Index rows, fw::Index columns, std::uint64_t seed) {
+namespace made_up {
+
+/// Standard normal values, by Box and Muller.
+inline fw::Matrix normal_matrix(fw::Index rows, fw::Index columns, std::uint64_t seed) {
   fw::Random random(seed);
   fw::Matrix values(rows, columns);
   for (double& value : values.reshaped()) {
@@ -21,3 +23,5 @@ inline fw::Matrix noise(fw::Index rows, fw::Index columns, std::uint64_t seed) {
 
 /// 1 where the value is positive, and otherwise 0.
 inline fw::IntVector positive(const fw::Vector& values) { return (values.array() > 0).cast<int>(); }
+
+}  // namespace made_up

@@ -32,8 +32,9 @@ struct Smoother {
 };
 
 int main() {
-  const fw::Matrix x = noise(100, 1, 1);
-  const auto data = fw::regression(x, (2 * x).array().sin() + noise(100, 1, 2).array() / 3);
+  const fw::Matrix x = made_up::normal_matrix(100, 1, 1);
+  const auto data =
+      fw::regression(x, (2 * x).array().sin() + made_up::normal_matrix(100, 1, 2).array() / 3);
 
   const fw::Grid widths{Smoother{},
                         fw::vary("width", &Smoother::width, {2, 1, 0.5, 0.2, 0.1, 0.03, 0.01})};

@@ -11,7 +11,7 @@ fw::Vector cubic(const fw::Vector& x) { return 4 * x.array().cube() - 3 * x.arra
 int main() {
   const fw::Vector x = fw::Vector::LinSpaced(10, -1, 1);
   const auto points = [&](unsigned seed) {
-    return fw::regression(x, cubic(x) + 0.1 * noise(10, 1, seed));
+    return fw::regression(x, cubic(x) + 0.1 * made_up::normal_matrix(10, 1, seed));
   };
   const fw::Grid degrees{fw::Polynomial{},
                          fw::vary("degree", &fw::Polynomial::degree, {1, 2, 3, 4, 5, 6, 7, 8})};

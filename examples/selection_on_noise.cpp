@@ -10,7 +10,8 @@
 #include "made_up.hpp"
 
 int main() {
-  const auto data = fw::classification(noise(60, 300, 1), positive(noise(60, 1, 2)));
+  const auto data = fw::classification(made_up::normal_matrix(60, 300, 1),
+                                       made_up::positive(made_up::normal_matrix(60, 1, 2)));
   const fw::KFold folds{.folds = 5};
   const fw::ForwardSelection selection{fw::Knn{}, folds, fw::Accuracy{}, 2};
 

@@ -7,7 +7,7 @@
 #include "made_up.hpp"
 
 int main() {
-  fw::Matrix x = noise(90, 2, 1);
+  fw::Matrix x = made_up::normal_matrix(90, 2, 1);
   fw::IntVector labels(90);
   for (int row = 0; row < 90; ++row) {
     labels[row] = row / 30;

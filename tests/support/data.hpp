@@ -3,8 +3,8 @@
 #include <cmath>
 #include <cstdint>
 #include <initializer_list>
-#include <numbers>
 
+#include "../../examples/made_up.hpp"
 #include "foldwise/core/dataset.hpp"
 #include "foldwise/core/random.hpp"
 
@@ -20,16 +20,7 @@ inline fw::IntVector integers(std::initializer_list<int> values) {
   return fw::detail::to_vector(values).cast<int>();
 }
 
-/// Standard normal values, by Box and Muller.
-inline fw::Matrix normal_matrix(fw::Index rows, fw::Index columns, std::uint64_t seed) {
-  fw::Random random(seed);
-  fw::Matrix values(rows, columns);
-  for (double& value : values.reshaped()) {
-    const double radius = std::sqrt(-2 * std::log(1 - random.uniform()));
-    value = radius * std::cos(2 * std::numbers::pi * random.uniform());
-  }
-  return values;
-}
+using made_up::normal_matrix;
 
 struct Shape {
   fw::Index rows = 103;  ///< A prime, so that folds are unequal.
@@ -54,6 +45,15 @@ inline fw::Dataset<fw::Classification> noisy_classes(const Shape& shape = {}) {
   const auto curve = noisy_curve(shape);
   const fw::detail::Ranked ranked(fw::detail::to_list(curve.y()));
   return fw::classification(curve.x(), ranked.ranks * shape.classes / static_cast<int>(shape.rows));
+}
+
+template <fw::Task T>
+fw::Dataset<T> noisy(const Shape& shape = {}) {
+  if constexpr (std::same_as<T, fw::Regression>) {
+    return noisy_curve(shape);
+  } else {
+    return noisy_classes(shape);
+  }
 }
 
 }  // namespace support

@@ -24,15 +24,6 @@ inline fw::Vector counting(fw::Index count) {
 }
 
 template <fw::Task T>
-fw::Dataset<T> noisy(const Shape& shape = {}) {
-  if constexpr (std::same_as<T, fw::Regression>) {
-    return noisy_curve(shape);
-  } else {
-    return noisy_classes(shape);
-  }
-}
-
-template <fw::Task T>
 fw::Dataset<T> with_x(const fw::Dataset<T>& data, const fw::Matrix& x) {
   return data.with_features(x, fw::detail::numbered_features(x.cols()));
 }
