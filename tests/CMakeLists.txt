@@ -7,19 +7,32 @@ else()
   add_library(foldwise_test_main ALIAS Catch2::Catch2WithMain)
 endif()
 
-# A program per group of folders: few enough to compile quickly, and enough to use several cores.
-function(foldwise_add_tests name)
-  list(TRANSFORM ARGN APPEND "/*_test.cpp" OUTPUT_VARIABLE patterns)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-  foldwise_add_executable(${name}_tests ${sources})
-  target_include_directories(${name}_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+# NAME_tests from the given sources, and the test NAME that runs it.
+function(foldwise_add_test_program name)
+  foldwise_add_executable(${name}_tests ${ARGN})
+  target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name}_tests PRIVATE foldwise_test_main)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
 
-foldwise_add_tests(fitting core estimators preprocess resample)
-foldwise_add_tests(evaluation score evaluate ensemble io report)
+# A program per group of folders: few enough to compile quickly, and enough to use several cores.
+function(foldwise_add_test_folders name)
+  list(TRANSFORM ARGN APPEND "/*_test.cpp" OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  foldwise_add_test_program(${name} ${sources})
+endfunction()
 
-# libFuzzer supplies its main (see docs/tables.md). It is listed here so that it is linted.
-add_library(csv_fuzz OBJECT EXCLUDE_FROM_ALL io/csv_fuzz.cpp)
-target_link_libraries(csv_fuzz PRIVATE foldwise::io)
+foldwise_add_test_folders(fitting core estimators preprocess resample check)
+foldwise_add_test_folders(evaluation score evaluate ensemble io report)
+
+foldwise_add_test_program(fast_math fast_math.cpp)
+target_compile_options(fast_math_tests PRIVATE -O2 -ffast-math
+                       $<$<CXX_COMPILER_ID:Clang>:-Wno-nan-infinity-disabled>)
+
+add_subdirectory(docs)
+
+# libFuzzer supplies the first one's main (see docs/tables.md), and consumer/check.sh builds the
+# others. They are listed here so that they are linted.
+file(GLOB consumer_sources CONFIGURE_DEPENDS consumer/*.cpp)
+add_library(only_linted OBJECT EXCLUDE_FROM_ALL io/csv_fuzz.cpp ${consumer_sources})
+target_link_libraries(only_linted PRIVATE foldwise::io)

@@ -3,6 +3,7 @@ find_package(CLI11 2 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foldwise_add_executable(foldwise_program ${sources})
 target_link_libraries(foldwise_program PRIVATE CLI11::CLI11)
+target_compile_definitions(foldwise_program PRIVATE FOLDWISE_VERSION="${PROJECT_VERSION}")
 set_target_properties(foldwise_program PROPERTIES OUTPUT_NAME foldwise
                                                   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # The estimators take as long to compile as all the commands, and can do so beside them.
@@ -11,10 +12,7 @@ set_source_files_properties(models.cpp main.cpp PROPERTIES SKIP_UNITY_BUILD_INCL
 # These tests run the built program, as a user does.
 if(FOLDWISE_BUILD_TESTS)
   file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/cli/*_test.cpp)
-  foldwise_add_executable(program_tests ${tests})
-  target_include_directories(program_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  foldwise_add_test_program(program ${tests})
   target_compile_definitions(program_tests PRIVATE FOLDWISE_PROGRAM="$<TARGET_FILE:foldwise_program>")
-  target_link_libraries(program_tests PRIVATE foldwise_test_main)
   add_dependencies(program_tests foldwise_program)
-  add_test(NAME program COMMAND program_tests)
 endif()

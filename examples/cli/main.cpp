@@ -5,6 +5,10 @@
 #include <iostream>
 #include <new>
 
+#if defined(__GLIBC__)
+#include <malloc.h>
+#endif
+
 #include "commands.hpp"
 #include "foldwise/report/text_table.hpp"
 #include "progress_bar.hpp"
@@ -122,6 +126,7 @@ int run_program(int argc, char** argv) {
   arguments.command_line =
       "foldwise " + join(map(List<std::string>(argv + 1, argv + argc), quoted_for_shell), " ");
   CLI::App program("Measures how well models predict rows that they have not seen.", "foldwise");
+  program.set_version_flag("--version", "foldwise " FOLDWISE_VERSION);
   program.require_subcommand(1);
   const std::vector<Command> commands = all_commands();
   for (const Command& command : commands) add_command(program, command, arguments);
@@ -140,6 +145,15 @@ int run_program(int argc, char** argv) {
   return 0;
 }
 
+/// The first touch of a new page costs more than most of what is then done with it, so freed memory
+/// is kept for reuse and not handed back to the system.
+void keep_freed_memory() {
+#if defined(__GLIBC__)
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+#endif
+}
+
 int report_error(std::string_view message) {
   if (ProgressBar::on_terminal()) ProgressBar::erase();
   std::cerr << "foldwise: " << detail::printable(message) << '\n';
@@ -150,6 +164,7 @@ int report_error(std::string_view message) {
 }  // namespace cli
 
 int main(int argc, char** argv) {
+  cli::keep_freed_memory();
   try {
     return cli::run_program(argc, argv);
   } catch (const std::bad_alloc&) {

@@ -7,6 +7,8 @@
 #include <limits>
 #include <type_traits>
 
+static_assert(EIGEN_VERSION_AT_LEAST(3, 4, 0), "foldwise needs Eigen 3.4 or later");
+
 namespace foldwise {
 
 using Index = Eigen::Index;

@@ -1,0 +1,22 @@
+# find_package(foldwise) defines foldwise::foldwise, and COMPONENTS io adds foldwise::io.
+include(CMakeFindDependencyMacro)
+if(NOT TARGET Eigen3::Eigen)
+  find_dependency(Eigen3 NO_MODULE)
+endif()
+find_dependency(Threads)
+include(${CMAKE_CURRENT_LIST_DIR}/foldwise-targets.cmake)
+
+foreach(foldwise_component IN LISTS foldwise_FIND_COMPONENTS)
+  if(foldwise_component STREQUAL "io")
+    find_package(nlohmann_json 3.9 QUIET)
+    if(TARGET nlohmann_json::nlohmann_json)
+      include(${CMAKE_CURRENT_LIST_DIR}/io.cmake)
+      set(foldwise_io_FOUND TRUE)
+    endif()
+  endif()
+  if(foldwise_FIND_REQUIRED_${foldwise_component} AND NOT foldwise_${foldwise_component}_FOUND)
+    set(foldwise_FOUND FALSE)
+    set(foldwise_NOT_FOUND_MESSAGE
+        "'${foldwise_component}' is not available. The one component is io, which needs nlohmann_json 3.9.")
+  endif()
+endforeach()
