@@ -44,9 +44,9 @@ concept NativeEstimator = requires { typename E::template Fitted<T>; } && Shares
 
 namespace detail {
 
-/// Fits in the richest form that the estimator offers.
-template <Task T, HasConstFit<T> E>
-auto call_fit(const E& estimator, const Dataset<T>& data) {
+/// Fits in the richest form that the estimator offers, on a Dataset or on its stand-in CopiedRows.
+template <Task T, HasConstFit<T> E, template <Task> class Rows>
+auto call_fit(const E& estimator, const Rows<T>& data) {
   if constexpr (FitsDataset<E, T>) {
     return estimator.fit(data);
   } else if constexpr (!FitsUnweighted<E, T>) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <concepts>
-#include <functional>
 #include <memory>
 #include <stop_token>
 #include <thread>
@@ -11,6 +10,7 @@
 #include "foldwise/core/errors.hpp"
 #include "foldwise/core/options.hpp"
 #include "foldwise/core/thread_pool.hpp"
+#include "foldwise/core/turn.hpp"
 
 namespace foldwise {
 
@@ -24,23 +24,21 @@ class Executor {
   explicit Executor(const Options& options) : stop_(options.stop) {
     detail::require(options.threads >= 0, "Options: threads = ", options.threads,
                     ", but it must be 0 (one per core) or more");
+    if (options.executor) {
+      scheduler_ = options.executor(options.threads, inside_task());
+      return;
+    }
     // A run started by a user's estimator inside another run finds the cores already taken.
     static const int cores = static_cast<int>(std::thread::hardware_concurrency());
     const int automatic = inside_task() ? 1 : cores;
     const int threads = options.threads > 0 ? options.threads : automatic;
-    if (threads > 1) pool_ = std::make_shared<detail::ThreadPool>(threads);
+    if (threads > 1) scheduler_ = std::make_shared<detail::ThreadPool>(threads);
   }
 
   /// Calls body(0), ..., body(count - 1), in any order and perhaps at once. Calls may nest.
   template <std::invocable<Index> Body>
   void for_each(Index count, const Body& body) const {
-    const auto task = [&](Index i) {
-      check_stop();
-      const TaskScope scope;
-      body(i);
-    };
-    if (pool_ && count > 1) return pool_->run(count, std::cref(task));
-    for (Index i = 0; i < count; ++i) task(i);
+    run(count, body);
   }
 
   /// Calls body(first, size) on consecutive ranges of at most `grain` that cover 0..count-1.
@@ -54,17 +52,39 @@ class Executor {
   Executor parallel_if(bool worthwhile) const {
     Executor chosen;
     chosen.stop_ = stop_;
-    if (worthwhile) chosen.pool_ = pool_;
+    if (worthwhile) chosen.scheduler_ = scheduler_;
     return chosen;
   }
 
-  bool has_threads() const { return pool_ != nullptr; }
+  /// Other threads would wait for a Turn that this one has, or run what it protects.
+  bool has_threads() const {
+    return scheduler_ && scheduler_->has_threads() && !detail::Turn::is_mine();
+  }
 
   void check_stop() const {
-    if (stop_.stop_requested()) throw Cancelled();
+    const auto check = [&] {
+      if (stop_.stop_requested()) throw Cancelled();
+    };
+    scheduler_ ? scheduler_->agree(check) : check();
+  }
+
+  /// The Work that `prepare` makes, dealt out among processes if there are several.
+  Work place(detail::Sharing sharing, const Data& data, detail::FunctionRef<Work()> prepare) const {
+    return scheduler_ ? scheduler_->place(sharing, data, prepare) : prepare();
   }
 
  private:
+  void run(Index count, detail::LoopBody body) const {
+    const auto task = [&](Index i) {
+      // Processes in step stop together, at their next exchange.
+      if (stop_.stop_requested() && !(scheduler_ && scheduler_->in_step())) throw Cancelled();
+      const TaskScope scope;
+      body(i);
+    };
+    if (count > 1 && has_threads()) return scheduler_->run(count, task);
+    for (Index i = 0; i < count; ++i) task(i);
+  }
+
   static bool& inside_task() {
     thread_local bool inside = false;
     return inside;
@@ -75,7 +95,7 @@ class Executor {
     ~TaskScope() { inside_task() = before; }
   };
 
-  std::shared_ptr<detail::ThreadPool> pool_;
+  std::shared_ptr<detail::Scheduler> scheduler_;
   std::stop_token stop_;
 };
 

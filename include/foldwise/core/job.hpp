@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <utility>
 
@@ -32,10 +31,6 @@ struct Job {
   Demand demand = {};
   Preparation preparation = {};
 };
-
-/// What a sharing hook returns. It fits the requested candidates on each split of a plan and
-/// writes the predictions for the test rows. It may be called many times, and by several threads.
-using Work = std::function<void(const Plan&, Outcome&)>;
 
 namespace detail {
 

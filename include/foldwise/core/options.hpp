@@ -1,9 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <stop_token>
 
-#include "foldwise/core/types.hpp"
+#include "foldwise/core/scheduler.hpp"
 
 namespace foldwise {
 
@@ -21,6 +22,8 @@ struct Options {
   /// Called as splits finish: from any thread of the run, but never from two at once.
   std::function<void(Progress)> progress = nullptr;
   std::stop_token stop = {};  ///< A stop request ends the run with Cancelled.
+  /// Tbb{} or Mpi{}, in place of threads of foldwise's own. Every one gives the same bits.
+  std::function<std::shared_ptr<detail::Scheduler>(int threads, bool nested)> executor = nullptr;
 };
 
 }  // namespace foldwise

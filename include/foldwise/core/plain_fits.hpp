@@ -1,176 +1,42 @@
 #pragma once
 
-#include <algorithm>
 #include <memory>
-#include <string_view>
 #include <utility>
 
-#include "foldwise/core/concepts.hpp"
+#include "foldwise/core/user_model.hpp"
 
-namespace foldwise {
-namespace detail {
+namespace foldwise::detail {
 
-/// Holds a model that UserModel cannot derive from.
-template <class M>
-struct Held {
-  M held;
-};
-
-template <class M>
-using UserBase =
-    std::conditional_t<std::is_final_v<M> || std::derived_from<M, ModelBase>, Held<M>, M>;
-
-/// What a classifier of type M gives besides classes. Ours say so; a user's shows by its members.
-template <class M>
-constexpr Outputs given_by() {
-  if constexpr (std::derived_from<M, ModelBase>) {
-    return M::gives;
-  } else {
-    return {GivesProbabilities<M>, GivesMargins<M>, false};
-  }
-}
-
-/// Whether a model of type M has a likelihood. Ours say so; a user's has `evidence(training)`.
-template <class M, class T>
-constexpr bool weighs_evidence() {
-  if constexpr (std::derived_from<M, ModelBase>) {
-    return M::has_evidence;
-  } else {
-    return requires(const M& model, const Dataset<T>& training) {
-      { model.evidence(training) } -> std::same_as<Evidence>;
-    };
-  }
-}
-
-}  // namespace detail
-
-/// A user's model, with its own members, made to check its output and answer in the user's labels.
-template <class M, Task T>
-class UserModel : public detail::UserBase<M>, public Predictor<T> {
+/// What fit(x, y) and fit(x, y, w) need of a subset. A whole Dataset would cost more than a quick
+/// fit on few rows.
+template <Task T>
+class CopiedRows {
  public:
-  using Predictor<T>::predict;
-  using Predictor<T>::probabilities;
-  using Predictor<T>::margins;
-  using Predictor<T>::schema;
-
-  static constexpr Outputs gives = detail::given_by<M>();
-  static constexpr bool has_evidence = detail::weighs_evidence<M, T>();
-
-  UserModel(M model, const Data& data, Span<Row> train, Outputs outputs)
-      : detail::UserBase<M>(std::move(model)), Predictor<T>(data, outputs) {
-    if (data.classes() == 0) return;
-    List<char> seen(data.classes(), 0);
-    for (const Row row : train) seen[data.class_of(row)] = 1;
-    for (Index k = 0; k < seen.size(); ++k) {
-      if (seen[k] != 0) trained_classes_.push_back(k);
-    }
+  CopiedRows(const Data& data, Span<Row> rows)
+      : x_(gather(data.x(), rows)), y_(rows.size()), weights_(data.has_weights() ? y_.size() : 0) {
+    require(!rows.empty(), "the split has no training row, but it needs at least one");
+    const double* target = data.target().data();
+    for (Index i = 0; i < y_.size(); ++i) y_[i] = static_cast<ValueOf<Target>>(target[rows[i]]);
+    for (Index i = 0; i < weights_.size(); ++i) weights_[i] = data.weight(rows[i]);
   }
 
-  /// The model as the user's `fit` returned it.
-  const M& unwrapped() const {
-    if constexpr (std::same_as<detail::UserBase<M>, M>) {
-      return *this;
-    } else {
-      return this->held;
-    }
-  }
-
-  void fill(const Matrix& x, Predictions& out, Index first) const final {
-    const M& model = unwrapped();
-    const Vector values = detail::to_vector(model.predict(x));
-    check_rows(values.size(), x.rows(), "predict");
-    const Index classes = schema().classes();
-    for (Index i = 0; i < x.rows(); ++i) {
-      const double value = out.values[first + i] = values[i];
-      if (!detail::is_finite(value)) throw FitError(detail::text("predict gave ", value));
-      if (classes > 0 && (value < 0 || value >= detail::real(classes))) {
-        throw FitError(
-            detail::text("predict gave the class ", value, ", but classes are 0 to ", classes - 1));
-      }
-    }
-    if constexpr (GivesProbabilities<M>) {
-      if (out.has_probabilities()) {
-        spread(model.probabilities(x), x.rows(), 0, "probabilities", out.probabilities, first);
-        check_shares({out.probabilities_of(first), x.rows() * classes});
-      }
-    }
-    if constexpr (GivesMargins<M>) {
-      if (out.has_margins()) {
-        spread(model.margins(x), x.rows(), -detail::infinity, "margins", out.margins, first);
-      }
-    }
-  }
-
-  Evidence evidence(const Dataset<T>& training) const final {
-    if constexpr (has_evidence) {
-      return unwrapped().evidence(training.with_plain_labels());
-    } else {
-      return Predictor<T>::evidence(training);
-    }
-  }
+  using Target = typename T::Target;
+  const Matrix& x() const { return x_; }
+  const Target& y() const { return y_; }
+  bool has_weights() const { return weights_.size() > 0; }
+  Vector weights() const { return has_weights() ? weights_ : Vector(Vector::Ones(y_.size())); }
 
  private:
-  static void check_rows(Index given, Index asked, std::string_view what) {
-    if (given != asked) throw FitError(detail::text(what, " gave ", given, " rows for ", asked));
-  }
-
-  /// A sum of shares in float may pass 1 by its rounding.
-  static void check_shares(Span<double> shares) {
-    for (const double share : shares) {
-      if (share >= 0 && share <= 1 + 1e-6) continue;
-      throw FitError(detail::text("probabilities gave ", share, ", but each must be 0 to 1"));
-    }
-  }
-
-  /// Copies a column per class. A model that never saw a class may leave its column out.
-  void spread(const Matrix& given, Index rows, double absent, std::string_view what, RowMatrix& out,
-              Index first) const {
-    check_rows(given.rows(), rows, what);
-    if (std::any_of(given.data(), given.data() + given.size(), detail::is_nan)) {
-      throw FitError(detail::text(what, " gave NaN"));
-    }
-    const List<Index>& trained = trained_classes_;
-    auto block = out.middleRows(first, rows);
-    block.setConstant(absent);
-    if (given.cols() == out.cols() || (out.cols() > 1 && given.cols() == trained.back() + 1)) {
-      block.leftCols(given.cols()) = given;
-    } else if (out.cols() > 1 && given.cols() == trained.size()) {
-      for (Index k = 0; k < trained.size(); ++k) block.col(trained[k]) = given.col(k);
-    } else if (absent < 0 && given.cols() == 1 && trained.size() == 2) {
-      block.col(trained[0]) = -given.col(0) / 2;
-      block.col(trained[1]) = given.col(0) / 2;
-    } else {
-      throw FitError(
-          detail::text(what, " gave ", given.cols(), " columns, but ", out.cols(), " are needed"));
-    }
-  }
-
-  List<Index> trained_classes_;
+  Matrix x_;
+  Target y_;
+  Vector weights_;
 };
 
-namespace detail {
-
-template <class E, class T>
-struct ModelTypeOf {
-  using type = UserModel<FitResult<E, T>, T>;
-};
-
-template <class E, class T>
-  requires NativeEstimator<E, T>
-struct ModelTypeOf<E, T> {
-  using type = typename E::template Fitted<T>;
-};
-
-/// What an estimator's models give. One that knows only at run time says so with `outputs(task)`.
-template <Task T, class E>
-Outputs declared_outputs(const E& estimator) {
-  if constexpr (std::same_as<T, Regression>) {
-    return {};
-  } else if constexpr (requires { estimator.outputs(T{}); }) {
-    return estimator.outputs(T{});
-  } else {
-    return ModelTypeOf<E, T>::type::gives;
-  }
+template <class E, Task T>
+void require_weights_taken(const E& estimator, const Dataset<T>& data) {
+  if (!data.has_weights() || FitsDataset<E, T> || FitsWeighted<E, T>) return;
+  refuse(name_of(estimator),
+         ": the data has weights, but the estimator cannot take them; give it fit(x, y, w)");
 }
 
 /// The work of an estimator without a hook: copy each training set, and fit every candidate on it.
@@ -178,34 +44,46 @@ template <class E, Task T>
 class PlainFits {
  public:
   PlainFits(Span<E> candidates, const Job<T>& job)
-      : candidates_(candidates.copy()), job_(job), plain_(job.data.with_plain_labels()) {
-    require(!plain_.has_weights() || FitsDataset<E, T> || FitsWeighted<E, T>,
-            name_of(candidates[0]),
-            ": the data has weights, but the estimator cannot take them; give it fit(x, y, w)");
+      : candidates_(candidates.copy()),
+        job_(job),
+        plain_(FitsDataset<E, T> ? job.data.with_plain_labels() : job.data) {
+    require_weights_taken(candidates[0], plain_);
   }
 
   void answer(const Plan& plan, Outcome& outcome) const {
     outcome.for_each_split(job_.executor, [&](Index split) {
       const Sample train = plan.train(split);
-      const Dataset<T> training = plain_.subset(train);
+      const auto training = copy_of(train);
       const Matrix test = gather(plain_.x(), plan.test(split));
       job_.executor.for_each(outcome.slots(), [&](Index slot) {
         outcome.attempt(slot, split, [&] {
           const E& estimator = candidates_[outcome.candidate(slot)];
-          const auto model = std::make_shared<const UserModel<FitResult<E, T>, T>>(
-              call_fit(estimator, training), job_.data, train, declared_outputs<T>(estimator));
-          if (test.rows() > 0) model->fill(test, outcome.predictions(slot), plan.offset(split));
-          outcome.keep(slot, split, model);
+          const bool takes_turns = !is_thread_safe(estimator);
+          const Turn turn(takes_turns);
+          Model model(call_fit(estimator, training), job_.data, train,
+                      declared_outputs<T>(estimator), takes_turns);
+          if (test.rows() > 0) model.fill(test, outcome.predictions(slot), plan.offset(split));
+          if (!outcome.wants_models()) return;
+          outcome.keep(slot, split, std::make_shared<const Model>(std::move(model)));
         });
       });
     });
   }
 
  private:
+  using Model = UserModel<FitResult<E, T>, T>;
+
+  auto copy_of(Span<Row> rows) const {
+    if constexpr (FitsDataset<E, T>) {
+      return plain_.subset(rows);
+    } else {
+      return CopiedRows<T>(plain_, rows);
+    }
+  }
+
   List<E> candidates_;
   Job<T> job_;
   Dataset<T> plain_;
 };
 
-}  // namespace detail
-}  // namespace foldwise
+}  // namespace foldwise::detail

@@ -3,6 +3,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "foldwise/core/diagnosis.hpp"
 #include "foldwise/core/plain_fits.hpp"
 
 namespace foldwise {
@@ -15,6 +16,29 @@ concept Composite = E::composite;
 /// An estimator that does the work of Job::preparation itself, and so still shares behind it.
 template <class E>
 concept TakesPreparation = E::takes_preparation;
+
+/// A hook that answers each split in the same bits, whichever others it is asked for.
+template <class E>
+concept IndependentSplits = E::independent_splits;
+
+template <class E, class T>
+constexpr Sharing sharing_of() {
+  if (!Shares<E, T>) return Sharing::none;
+  if (Composite<E>) return HasSteps<E> ? Sharing::as_steps : Sharing::as_parts;
+  return IndependentSplits<E> ? Sharing::within_splits : Sharing::across_splits;
+}
+
+/// A user's hook. One that is not thread-safe prepares and answers in a turn of its own.
+template <Task T, Shares<T> E>
+Work call_hook(Span<E> candidates, const Job<T>& job) {
+  bool takes_turns = false;
+  for (const E& candidate : candidates) takes_turns = takes_turns || !is_thread_safe(candidate);
+  const Turn preparing(takes_turns);
+  return [work = Work(E::share(candidates, job)), takes_turns](const Plan& plan, Outcome& outcome) {
+    const Turn answering(takes_turns);
+    work(plan, outcome);
+  };
+}
 
 }  // namespace detail
 
@@ -30,14 +54,16 @@ Work prepare(Span<E> candidates, const Job<T>& job) {
     if (!job.preparation.impute) job.data.require_complete(name_of(candidates[0]));
     job.data.require_numeric(name_of(candidates[0]));
   }
-  if constexpr (NativeEstimator<E, T>) {
-    return E::share(candidates, job);
-  } else if constexpr (Shares<E, T>) {
-    return detail::by_models(detail::make_work<detail::PlainFits<E, T>>(candidates, job),
-                             E::share(candidates, job));
-  } else {
-    return detail::make_work<detail::PlainFits<E, T>>(candidates, job);
-  }
+  return job.executor.place(detail::sharing_of<E, T>(), job.data, [&]() -> Work {
+    if constexpr (NativeEstimator<E, T>) {
+      return E::share(candidates, job);
+    } else if constexpr (Shares<E, T>) {
+      return detail::by_models(detail::make_work<detail::PlainFits<E, T>>(candidates, job),
+                               detail::call_hook(candidates, job));
+    } else {
+      return detail::make_work<detail::PlainFits<E, T>>(candidates, job);
+    }
+  });
 }
 
 /// Candidates with the work that they share: all that the engine knows of an estimator.
@@ -98,6 +124,12 @@ ModelOf<E, T> fit(const E& estimator, const Dataset<T>& data, const Options& opt
   prepared.work(plan, outcome);
   if (const Failure* failure = outcome.failure(0)) failure->raise();
   return static_cast<const ModelOf<E, T>&>(*outcome.model(0, 0));
+}
+
+/// Reached only by a mistake, which it names.
+template <Task T, class E>
+auto fit(const E& /*estimator*/, const Dataset<T>& /*data*/, const Options& /*options*/ = {}) {
+  return detail::Mistake<E, T>();
 }
 
 /// The arguments of a built-in `fit`: (data), (x, y) or (x, y, w). An integer y means classes.

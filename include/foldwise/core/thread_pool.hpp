@@ -4,29 +4,26 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
-#include <functional>
 #include <mutex>
 #include <thread>
 
 #include "foldwise/core/list.hpp"
+#include "foldwise/core/scheduler.hpp"
 
 namespace foldwise::detail {
 
 /// Runs loops on std::jthreads, which start when first needed. Loops may nest: a thread that waits
 /// for its loop to end helps with the loops opened since.
-class ThreadPool {
+class ThreadPool final : public Scheduler {
  public:
   explicit ThreadPool(int threads) : threads_(threads) {}
-  ThreadPool(const ThreadPool&) = delete;
-  ThreadPool& operator=(const ThreadPool&) = delete;
-  ~ThreadPool() {
+  ~ThreadPool() override {
     const std::lock_guard lock(mutex_);
     closing_ = true;
     announce();
   }
 
-  /// Calls body(0..count-1). If calls throw, rethrows what the lowest index threw.
-  void run(Index count, const std::function<void(Index)>& body) {
+  void run(Index count, LoopBody body) override {
     std::unique_lock lock(mutex_);
     while (workers_.size() < std::min<Index>(threads_ - 1, busy_ + count - 1)) {
       workers_.emplace_back([this] { serve(); });
@@ -42,7 +39,7 @@ class ThreadPool {
 
  private:
   struct Loop {
-    const std::function<void(Index)>* body = nullptr;
+    const LoopBody* body = nullptr;
     Index end = 0;  ///< Falls to the index of a call that throws.
     Index age = 0;
     Index next = 0;

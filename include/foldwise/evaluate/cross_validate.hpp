@@ -13,21 +13,21 @@ class CrossValidation : public Run {
  public:
   explicit CrossValidation(Run run) : Run(std::move(run)) {}
 
-  template <MetricFor<T> M>
+  template <class M>
   Summary score(const M& metric, Detail detail = Detail::full) const {
-    return Run::score(scorer_for<T>(metric), detail);
+    return Run::score(scorer_of(metric), detail);
   }
 
   /// How well the model will do on new data once it is fitted on all the rows.
-  template <MetricFor<T> M>
+  template <class M>
   Interval interval(const M& metric, double level = 0.95) const {
-    return Run::interval(scorer_for<T>(metric), level);
+    return Run::interval(scorer_of(metric), level);
   }
 
   /// Each split's score on its own training rows. Needs {.training_scores = true}.
-  template <MetricFor<T> M>
+  template <class M>
   Summary training_score(const M& metric) const {
-    return Run::training_score(scorer_for<T>(metric));
+    return Run::training_score(scorer_of(metric));
   }
 
   /// The held-out numbers or labels, one per entry of plan().test_rows().
@@ -39,6 +39,17 @@ class CrossValidation : public Run {
   List<Model> models() const {
     return detail::map(model_pointers(),
                        [](const ModelPointer& model) { return static_cast<const Model&>(*model); });
+  }
+
+ private:
+  // Not constrained: a failed constraint buries the cause under a page of alternatives.
+  template <class M>
+  static Scorer scorer_of(const M& metric) {
+    if constexpr (MetricFor<M, T>) {
+      return scorer_for<T>(metric);
+    } else {
+      throw detail::MetricMistake<M, T>();
+    }
   }
 };
 
@@ -52,6 +63,13 @@ CrossValidation<T, ModelOf<E, T>> cross_validate(const E& estimator, const Datas
                                          resampler.plan(data, data.all_rows()), options)[0];
   run.require_success();
   return CrossValidation<T, ModelOf<E, T>>(run);
+}
+
+/// Reached only by a mistake, which it names.
+template <Task T, class E, Resampler R = KFold>
+CrossValidation<T> cross_validate(const E& /*estimator*/, const Dataset<T>& /*data*/,
+                                  const R& /*resampler*/ = {}, const Options& /*options*/ = {}) {
+  throw detail::Mistake<E, T>();
 }
 
 }  // namespace foldwise
