@@ -1,6 +1,8 @@
 #include <cmath>
 #include <memory>
+#include <vector>
 
+#include "foldwise/estimators/from_functions.hpp"
 #include "support/compare.hpp"
 #include "support/families.hpp"
 
@@ -117,6 +119,32 @@ TEST_CASE("AnyEstimator gives back the model inside", "[own estimator]") {
   REQUIRE(model.as<fw::PolynomialModel>() != nullptr);
   CHECK(model.as<fw::PolynomialModel>()->degree() == 2);
   CHECK(model.as<fw::TreeModel<fw::Regression>>() == nullptr);
+}
+
+TEST_CASE("two functions make an estimator, in any form of fit", "[own estimator]") {
+  const auto data = fw::regression(counting(3), numbers({1, 10, 100}));
+  const auto weighted = data.with_weights(numbers({2, 3, 4}));
+  const fw::Splits twice{{{0, 1, 1}, {2}}};
+  const auto add = [](double total, const fw::Matrix& x) { return x.col(0).array() + total; };
+
+  const fw::FromFunctions plain{[](const auto&, const auto& y) { return y.sum(); }, add, "total"};
+  const auto cv = fw::cross_validate(plain, data, twice, {.keep_models = true});
+  CHECK(cv.predicted()[0] == 23);
+  CHECK(cv.models()[0].state == 21);
+  CHECK_THROWS_WITH(fw::cross_validate(plain, weighted, twice), mentions("total: the data has"));
+
+  const auto dot = [](const fw::Matrix&, const fw::Vector& y, const fw::Vector& w) {
+    return y.dot(w);
+  };
+  CHECK(fw::cross_validate(fw::FromFunctions{dot, add}, weighted, twice).predicted()[0] == 64);
+
+  const fw::FromFunctions last_class{
+      [](const fw::Dataset<fw::Classification>& rows) { return rows.y()[rows.rows() - 1]; },
+      [](int k, const fw::Matrix& x) {
+        return std::vector(static_cast<std::size_t>(x.rows()), k);
+      }};
+  const auto classes = fw::classification(counting(3), integers({70, -5, 8}));
+  CHECK(fw::cross_validate(last_class, classes, twice).predicted()[0] == -5);
 }
 
 static_assert(fw::Estimator<Total, fw::Regression> && !fw::Estimator<Total, fw::Classification>);
