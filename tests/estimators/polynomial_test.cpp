@@ -130,6 +130,113 @@ TEST_CASE("a high degree has the accuracy of QR", "[polynomial]") {
   CHECK(difference(cv.predicted(), chebyshev.matrix()) <= direct);
 }
 
+/// x with each value of the first `columns` a gap at the given rate.
+fw::Matrix holed(fw::Matrix x, fw::Index columns, double rate) {
+  fw::Random random(3);
+  for (double& value : x.leftCols(columns).reshaped()) {
+    if (random.uniform() < rate) value = NAN;
+  }
+  return x;
+}
+
+TEST_CASE("shared sums give each split its own fills in every monomial", "[polynomial]") {
+  const auto [degree, rate] =
+      GENERATE(std::pair{1, 0.6}, std::pair{2, 0.05}, std::pair{2, 0.6}, std::pair{3, 0.3});
+  const fw::Index columns = degree == 1 ? 15 : 7 - degree;
+  const auto base = noisy_curve({.rows = 301, .columns = columns});
+  const auto data = with_copies(
+      with_x(base, holed(base.x(), columns - 1, rate)).with_weights(uneven_weights(base.rows())));
+  const Candidates<fw::Regression> both{
+      fw::Pipeline{fw::Impute{}, fw::Polynomial{degree}},
+      fw::Pipeline{fw::Impute{}, fw::BasicPolynomial<fw::PowersOnly>{degree + 1}}};
+  for (const fw::AnyResampler& resampler :
+       {fw::AnyResampler(fw::KFold{.folds = 3}), fw::AnyResampler(fw::Bootstrap{.draws = 2})}) {
+    const auto runs = run_all(both, data, resampler);
+    const fw::Split split = runs[0].plan()[0];
+    const auto train = data.subset(split.train);
+    const auto imputer = OwnImputer{}.fit(train.x(), 0, train.weights());
+    for (const int i : {0, 1}) {
+      CAPTURE(degree, rate, i, runs[i].plan().name());
+      CHECK(difference(runs[i].predictions().values.head(split.test.size()),
+                       naive_predict(with_x(train, imputer.transform(train.x())),
+                                     monomials(columns, degree + i, i == 0), 0,
+                                     imputer.transform(data.subset(split.test).x()))) <= direct);
+    }
+  }
+}
+
+/// Two numbers, and then the 0/1 columns of three categories, of which the last is on four rows.
+fw::Dataset<fw::Regression> with_categories() {
+  const auto base = noisy_curve({.columns = 2});
+  fw::Matrix x = fw::Matrix::Zero(base.rows(), 5);
+  x.leftCols(2) = base.x();
+  for (fw::Index i = 0; i < x.rows(); ++i) x(i, i % 26 == 5 ? 4 : 2 + i % 2) = 1;
+  return with_x(base, x);
+}
+
+TEST_CASE("the Gram matrix of dependent terms gives the coefficients of QR", "[polynomial]") {
+  namespace in = fw::detail;
+  const auto data = with_categories();
+  const auto rows = data.all_rows();
+  const auto terms = in::share_value(in::Monomials(5, 2, true));
+  const in::Expansion expansion{terms, terms->count(2), in::scaling_of(data, rows, {})};
+  in::GramSystem<> gram(expansion, in::sum_rows(rows, in::GramSum<>(data, expansion), {}).gram(),
+                        {.dependence = true});
+  const in::TriangleSystem<> triangle(
+      expansion, in::sum_rows(rows, in::TriangleSum(data, expansion), {}).upper());
+  for (const in::PolynomialSetting setting :
+       {in::PolynomialSetting{1, 6}, {2, 21}, {2, 21, 1e-7, true}, {2, 21, 1e-8, false}}) {
+    CAPTURE(setting.degree, setting.ridge);
+    const auto actual = gram.solve(setting, false);
+    const auto expected = triangle.solve(setting, false);
+    REQUIRE(actual);
+    CHECK(actual->rank == expected->rank);
+    CHECK(difference(actual->coefficients, expected->coefficients) <= direct);
+  }
+}
+
+TEST_CASE("categories beside gaps give the predictions of separate fits", "[polynomial]") {
+  const auto base = with_categories();
+  const auto family =
+      support::family<fw::Regression, fw::Polynomial>("", direct, {{1}, {2}, {1, 1e-7}, {2, 1e-7}});
+  for (const auto& variant : variants(with_x(base, holed(base.x(), 2, 0.1)))) {
+    INFO(variant.first);
+    check_same(run_all(family.imputed_scaled, variant.second, fw::KFold{.folds = 4}),
+               run_all(separately(family.imputed_scaled), variant.second, fw::KFold{.folds = 4}),
+               direct);
+  }
+}
+
+TEST_CASE("nearly equal columns predict as their difference does", "[polynomial]") {
+  // The first two need refining. The Gram matrix of the others looks singular, and is not.
+  const auto [degree, apart] = GENERATE(std::pair{1, 0x1p-17}, std::pair{2, 0x1p-9},
+                                        std::pair{1, 0x1p-24}, std::pair{2, 0x1p-11});
+  const double rate = GENERATE(0.0, 0.2);
+  CAPTURE(degree, apart, rate);
+  const auto base = noisy_curve({.rows = 600});
+  const fw::Matrix x = holed((base.x() * 0x1p20).array().round() * 0x1p-20, 1, rate);
+  fw::Matrix close = x;
+  close.col(2) = x.col(1) + apart * x.col(2);
+  const Candidates<fw::Regression> one{fw::Pipeline{fw::Impute{}, fw::Polynomial{degree}}};
+  check_same(run_all(one, with_x(base, close), fw::KFold{.folds = 3}),
+             run_all(one, with_x(base, x), fw::KFold{.folds = 3}), direct);
+}
+
+TEST_CASE("folds that are read through a stage give separate fits", "[polynomial]") {
+  const auto data = noisy_curve({.rows = 3001, .columns = 17}).with_weights(uneven_weights(3001));
+  const Candidates<fw::Regression> ridge{fw::Pipeline{fw::Standardize{}, fw::Polynomial{1, 50}}};
+  const fw::KFold folds{.folds = 4};
+  check_same(run_all(ridge, data, folds), run_all(separately(ridge), data, folds), direct);
+
+  const fw::Plan plan = folds.plan(data, data.all_rows());
+  fw::detail::for_each_training_sum(
+      plan, fw::detail::Moments(data), {}, [&](fw::Index split, const fw::detail::Moments& sum) {
+        const auto train = data.subset(plan.train(split));
+        const auto expected = OwnScaler{}.fit(train.x(), 0, train.weights());
+        CHECK(difference(fw::detail::to_vector(sum.scaling().deviation), expected.scale) <= 1e-12);
+      });
+}
+
 TEST_CASE("Polynomial refuses bad settings", "[polynomial][bad input]") {
   const auto data = noisy_curve({.columns = 50});
   CHECK_THROWS_WITH(fw::Polynomial{-1}.fit(data), mentions("degree = -1"));

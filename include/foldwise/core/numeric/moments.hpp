@@ -16,11 +16,15 @@ class Moments {
 
   Index doubles() const { return 4 * columns_.size(); }
 
-  void add(Span<Row> rows) {
+  const Matrix& x() const { return data_->x(); }
+
+  void add(Span<Row> rows) { add({rows, x(), rows}); }
+  void add(const PlacedRows& placed) {
     Block block;
-    for (const Row row : rows) {
+    for (Index i = 0; i < placed.rows.size(); ++i) {
+      const Row row = placed.rows[i];
       if (data_->weight(row) == 0) continue;
-      block.rows[block.count] = row;
+      block.rows[block.count] = placed.places[i];
       block.weight += block.weights[block.count++] = data_->weight(row);
     }
     if (block.count == 0) return;
@@ -31,7 +35,7 @@ class Moments {
     }
     vectorized([&]() __attribute__((always_inline)) {
       for (Index j = 0; j < columns_.size(); ++j) {
-        const double* values = data_->x().data() + j * data_->rows();
+        const double* values = placed.x.data() + j * placed.x.rows();
         columns_[j].merge(data_->has_missing() ? summarize<true>(values, block)
                                                : summarize<false>(values, block));
       }

@@ -55,17 +55,14 @@ void multiply(Columns a, const double* b, Index b_stride, Columns out) {
   });
 }
 
-/// The dot products of four columns of a, from `first`, with Width columns of b.
+/// Adds the dot products of four columns with Width columns of b. Only the first `live` are kept.
 template <int Width>
-[[gnu::always_inline]] inline void cross_tile(const Columns& a, Index first, const double* b,
-                                              Index b_stride, double* out, Index out_stride) {
-  // Past the last column of a, the tile repeats it and drops the result.
-  const double* left[4];
-  unrolled<4>([&](Index i) { left[i] = a[std::min(first + i, a.count - 1)]; });
+[[gnu::always_inline]] inline void cross_tile(const double* const (&left)[4], Index live,
+                                              const Columns& b, double* out, Index out_stride) {
   Doubles sums[static_cast<std::size_t>(Width)][4] = {};
-  for (Index row = 0; row < a.height; row += Doubles::size) {
+  for (Index row = 0; row < b.height; row += Doubles::size) {
     Doubles right[static_cast<std::size_t>(Width)];
-    unrolled<Width>([&](Index j) { right[j] = load_once(b + j * b_stride + row); });
+    unrolled<Width>([&](Index j) { right[j] = load_once(b[j] + row); });
     unrolled<4>([&](Index i) {
       const Doubles values = load_once(left[i] + row);
       unrolled<Width>([&](Index j) { sums[j][i] = mul_add(values, right[j], sums[j][i]); });
@@ -73,10 +70,28 @@ template <int Width>
   }
   unrolled<Width>([&](Index j) {
     const Doubles totals = sums_of(sums[j][0], sums[j][1], sums[j][2], sums[j][3]);
-    double* to = out + j * out_stride + first;
-    if (first + 4 <= a.count) return (Doubles::load(to) + totals).store(to);
-    for (Index i = 0; first + i < a.count; ++i) to[i] += totals[i];
+    double* to = out + j * out_stride;
+    if (live >= 4) return (Doubles::load(to) + totals).store(to);
+    for (Index i = 0; i < live; ++i) to[i] += totals[i];
   });
+}
+
+/// The same with every column of b, whose height need only be a multiple of 4.
+[[gnu::always_inline]] inline void cross_strip(const double* const (&left)[4], Index live,
+                                               Columns b, double* out, Index out_stride) {
+  while (b.count > 0) {
+    const Index width = b.count == 4 ? 2 : std::min<Index>(b.count, 3);
+    if (width == 1) {
+      cross_tile<1>(left, live, b, out, out_stride);
+    } else if (width == 2) {
+      cross_tile<2>(left, live, b, out, out_stride);
+    } else {
+      cross_tile<3>(left, live, b, out, out_stride);
+    }
+    if (width == b.count) return;
+    b = b.slice(width, b.count - width);
+    out += width * out_stride;
+  }
 }
 
 enum class Part { whole, lower };
@@ -87,21 +102,11 @@ inline void add_cross_product(Columns a, Columns b, double* out, Index out_strid
                               Part part = Part::whole) {
   vectorized([=]() __attribute__((always_inline)) {
     for (Index i = 0; i < a.count; i += 4) {
+      // Past the last column of a, the strip repeats it and drops the result.
+      const double* left[4];
+      unrolled<4>([&](Index v) { left[v] = a[std::min(i + v, a.count - 1)]; });
       const Index end = part == Part::lower ? std::min(b.count, i + 4) : b.count;
-      for (Index j = 0; j < end;) {
-        const Index left = end - j;
-        double* to = out + j * out_stride;
-        if (left == 1) {
-          cross_tile<1>(a, i, b[j], b.stride, to, out_stride);
-          j += 1;
-        } else if (left == 2 || left == 4) {
-          cross_tile<2>(a, i, b[j], b.stride, to, out_stride);
-          j += 2;
-        } else {
-          cross_tile<3>(a, i, b[j], b.stride, to, out_stride);
-          j += 3;
-        }
-      }
+      cross_strip(left, a.count - i, {b.data, a.height, b.stride, end}, out + i, out_stride);
     }
   });
 }
@@ -115,7 +120,7 @@ inline void add_gram(Columns a, Matrix& gram) {
 inline Matrix gram_of_rows(const Matrix& a) {
   Matrix gram(a.rows(), a.rows());
   gram.setZero();
-  Panel transposed(panel_rows, a.rows());
+  Panel transposed(std::min(panel_rows, a.cols()), a.rows());
   for (Index first = 0; first < a.cols(); first += panel_rows) {
     transposed.set_rows(std::min(panel_rows, a.cols() - first));
     for (Index i = 0; i < a.rows(); ++i) {

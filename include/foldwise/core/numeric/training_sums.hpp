@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "foldwise/core/executor.hpp"
-#include "foldwise/core/numeric/panel.hpp"
+#include "foldwise/core/numeric/stage.hpp"
 #include "foldwise/core/plan.hpp"
 
 // Sums over each split's training rows, for the price of one pass over the data. Sums are only ever
@@ -19,6 +20,13 @@ concept RowSum = std::copyable<S> && requires(S& sum, const S& other, Span<Row> 
   sum.add(rows);  // At most panel_rows at a time.
   sum.merge(other);
   { other.doubles() } -> std::convertible_to<Index>;  // Its size in memory.
+};
+
+/// A RowSum that reads the columns of x(), and can as well read them from a Stage.
+template <class S>
+concept StagedSum = requires(S& sum, const PlacedRows& rows) {
+  { sum.x() } -> std::same_as<const Matrix&>;
+  sum.add(rows);
 };
 
 /// Calls visit(place of the first, rows) on consecutive runs of at most panel_rows.
@@ -42,27 +50,52 @@ inline Index stripe_length(Index rows, Index doubles_per_stripe) {
   return round_up(divide_up(std::max<Index>(rows, 1), stripes == 1 ? 1 : stripes & ~1), panel_rows);
 }
 
-/// A sum per part, where part_of(row) is below `parts`. Parts advance through the rows together,
-/// so that each cache line of the data is fetched once.
+/// Adds each of `rows` to the sum of its part. Parts advance through the rows together, so that
+/// each cache line of the data is fetched once.
+template <RowSum Sum, class PartOf>
+void add_to_parts(List<Sum>& sums, Span<Row> rows, const PartOf& part_of,
+                  const Executor& executor) {
+  const Index parts = sums.size();
+  const Index room = std::min(panel_rows, rows.size());
+  List<Row> waiting(parts * room);
+  List<Index> counts(parts);
+  List<Span<Row>> batches(parts);
+  std::optional<Stage> stage;
+  if constexpr (StagedSum<Sum>) stage.emplace(sums[0].x(), rows.size(), parts);
+  for (Index next = 0; next < rows.size();) {
+    for (const Index last = std::min(rows.size(), next + Stage::capacity); next < last;) {
+      const Row row = rows[next++];
+      const Index part = part_of(row);
+      waiting[part * room + counts[part]++] = row;
+      if (counts[part] == room) break;
+    }
+    for (Index part = 0; part < parts; ++part) {
+      batches[part] = {&waiting[part * room], std::exchange(counts[part], 0)};
+    }
+    if (stage) stage->load(batches);
+    executor.for_each(parts, [&](Index part) {
+      if (batches[part].empty()) return;
+      if constexpr (StagedSum<Sum>) {
+        sums[part].add((*stage)[part]);
+      } else {
+        sums[part].add(batches[part]);
+      }
+    });
+  }
+}
+
+/// A sum per part, where part_of(row) is below `parts`.
 template <RowSum Sum, class PartOf>
 List<Sum> sum_parts(Span<Row> rows, Index parts, const PartOf& part_of, const Sum& empty,
                     const Executor& executor) {
   const Index length = stripe_length(rows.size(), parts * empty.doubles());
   List<List<Sum>> stripes(std::max<Index>(1, divide_up(rows.size(), length)));
   executor.for_each(stripes.size(), [&](Index stripe) {
-    List<Sum>& sums = stripes[stripe] = List<Sum>(parts, empty);
-    List<List<Row>> waiting(parts);
+    stripes[stripe] = List<Sum>(parts, empty);
     const Index first = stripe * length;
-    for (const Row row : rows.slice(first, std::min(length, rows.size() - first))) {
-      const Index part = part_of(row);
-      waiting[part].push_back(row);
-      if (waiting[part].size() == panel_rows) {
-        sums[part].add(waiting[part]);
-        waiting[part].clear();
-      }
-    }
-    executor.parallel_if(stripes.size() == 1 && rows.size() * empty.doubles() > 1'000'000)
-        .for_each(parts, [&](Index part) { add_rows(sums[part], waiting[part]); });
+    add_to_parts(
+        stripes[stripe], rows.slice(first, std::min(length, rows.size() - first)), part_of,
+        executor.parallel_if(std::min(length, Stage::capacity) * empty.doubles() > 1'000'000));
   });
   for (Index stripe = 1; stripe < stripes.size(); ++stripe) {
     for (Index part = 0; part < parts; ++part) stripes[0][part].merge(stripes[stripe][part]);

@@ -5,7 +5,8 @@
 
 #include "foldwise/core/coefficients.hpp"
 #include "foldwise/core/numeric/training_sums.hpp"
-#include "foldwise/estimators/polynomial/systems.hpp"
+#include "foldwise/estimators/polynomial/gram_system.hpp"
+#include "foldwise/estimators/polynomial/triangle_system.hpp"
 
 namespace foldwise::detail {
 
@@ -19,12 +20,13 @@ class RowDeletions {
     // A ridge on standardised columns moves with the rows, and wide fits have no such inverse.
     if ((setting.ridge > 0 && setting.standardized) || setting.terms > rows.size())
       return std::nullopt;
-    GramSystem<Dense> gram(expansion, sum_rows(rows, GramSum(data, expansion), executor));
+    GramSystem<Dense> gram(expansion,
+                           sum_rows(rows, GramSum<Dense>(data, expansion), executor).gram());
     auto solution = gram.solve(setting, true);
     if (!solution) {
-      solution =
-          TriangleSystem<Dense>(expansion, sum_rows(rows, TriangleSum(data, expansion), executor))
-              .solve(setting, true);
+      solution = TriangleSystem<Dense>(
+                     expansion, sum_rows(rows, TriangleSum(data, expansion), executor).upper())
+                     .solve(setting, true);
     }
     // Which of many equal fits is chosen depends on the rows too.
     if (setting.ridge == 0 && solution->rank < setting.terms) return std::nullopt;
@@ -68,7 +70,7 @@ class RowDeletions {
   void answer_panel(const Data& data, Span<Row> rows, Panel& inputs, Panel& rotated,
                     char* unsafe) const {
     const Index rank = back_.rows();
-    expansion_->load_inputs(data.x(), rows, inputs);
+    expansion_->load(data.x(), rows, inputs);
     rotated.set_rows(rows.size());
     multiply(inputs.all(), forward_.data(), forward_.rows(), rotated.all());
     double* factors = rotated[rank];  // The fitted values, until they are replaced.

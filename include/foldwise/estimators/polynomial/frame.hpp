@@ -7,6 +7,17 @@
 
 namespace foldwise::detail {
 
+/// One candidate.
+struct PolynomialSetting {
+  Index degree = 1;
+  Index terms = 1;
+  double ridge = 0;
+  bool standardized = false;  ///< The ridge applies to the standardised columns.
+
+  /// Without a ridge the penalty only picks among equal fits, which must not depend on the units.
+  bool picks_by_standardized() const { return standardized || ridge == 0; }
+};
+
 /// The first `terms` terms of the expansion, in the monomials of the raw columns.
 inline Monomials::Change raw_change(const Expansion& expansion, Index terms) {
   const Scaling& basis = expansion.basis;
@@ -86,6 +97,21 @@ inline Matrix penalty_matrix(const Monomials::Change& change) {
     }
   }
   return penalty;
+}
+
+/// P γ, without forming P.
+template <class Column>
+Column penalty_times(const Monomials::Change& change, const Column& coefficients) {
+  Column changed = Column::Zero(change.size());
+  for (Index term = 0; term < change.size(); ++term) {
+    for (const auto& entry : change[term]) changed[entry.term] += entry.value * coefficients[term];
+  }
+  changed[0] = 0;
+  Column product = Column::Zero(change.size());
+  for (Index term = 0; term < change.size(); ++term) {
+    for (const auto& entry : change[term]) product[term] += entry.value * changed[entry.term];
+  }
+  return product;
 }
 
 /// The change as an upper triangle, without the intercept's row and column.

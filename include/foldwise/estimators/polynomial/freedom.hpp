@@ -6,7 +6,7 @@
 #include "foldwise/core/numeric/moments.hpp"
 #include "foldwise/core/numeric/products.hpp"
 #include "foldwise/core/numeric/training_sums.hpp"
-#include "foldwise/estimators/polynomial/systems.hpp"
+#include "foldwise/estimators/polynomial/triangle_system.hpp"
 
 // The effective degrees of freedom of a ridge fit: the trace of its hat matrix.
 namespace foldwise::detail {
@@ -33,7 +33,6 @@ double freedom_of_rows(const Data& data, const Sample& rows, const Expansion& ex
 template <class Dense>
 double ridge_freedom(const Data& data, Expansion expansion, const PolynomialSetting& setting) {
   const Sample rows = data.weighted_rows(data.all_rows());
-  expansion.gap_columns.clear();
   if (setting.terms > std::max<Index>(rows.size(), 200)) {
     expansion.basis = scaling_of(data, rows, {});
     if (!setting.standardized) std::ranges::fill(expansion.basis.deviation, 1.0);
@@ -43,7 +42,7 @@ double ridge_freedom(const Data& data, Expansion expansion, const PolynomialSett
   // With A = QR and the inverse of the penalised system W Wᵀ, the trace is |RW|².
   const auto sum = sum_rows(rows, TriangleSum(data, expansion), {});
   const Dense upper = sum.upper().topLeftCorner(setting.terms, setting.terms);
-  const Dense root = TriangleSystem<Dense>(expansion, sum).solve(setting, true)->root;
+  const Dense root = TriangleSystem<Dense>(expansion, sum.upper()).solve(setting, true)->root;
   return Dense(upper * root).squaredNorm();
 }
 

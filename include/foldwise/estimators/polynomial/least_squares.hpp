@@ -1,13 +1,12 @@
 #pragma once
 
-#include <Eigen/Cholesky>
 #include <Eigen/QR>
 #include <algorithm>
 #include <cmath>
-#include <optional>
+#include <memory>
 
-#include "foldwise/core/checks.hpp"
 #include "foldwise/core/list.hpp"
+#include "foldwise/estimators/polynomial/cholesky.hpp"
 
 namespace foldwise::detail {
 
@@ -21,28 +20,12 @@ struct LeastSquares {
     Column coefficients;
     Index rank = 0;
     Dense root = {};  ///< On request, W with W Wᵀ = (AᵀA + ridge TᵀT)⁻¹: |aᵀW|² is a's leverage.
+    /// The factor of the normal equations, if the coefficients still need refining with it.
+    std::shared_ptr<const Cholesky<Dense>> rough = {};
   };
 
-  /// The error of a Cholesky solve is epsilon over this, which leaves the promised 8 digits.
-  static constexpr double least_rcond = 2e-7;
   /// A column that others explain to within this share of its length is dependent.
   static constexpr double dependence = 1e-11;
-
-  /// Solves the normal equations, given their lower triangle, if they are conditioned well enough.
-  static std::optional<Solution> by_cholesky(Dense system, const Column& right, bool with_root) {
-    const Column scales = system.diagonal().cwiseSqrt().cwiseInverse();
-    if (!all_finite(scales.data(), scales.size())) return std::nullopt;
-    for (Index j = 0; j < system.cols(); ++j) {
-      for (Index i = j; i < system.rows(); ++i) system(i, j) *= scales[i] * scales[j];
-    }
-    const Eigen::LLT<Dense> cholesky(system);
-    if (cholesky.info() != Eigen::Success || !(cholesky.rcond() > least_rcond)) return std::nullopt;
-    Column solved = scales.cwiseProduct(right);
-    solved = cholesky.solve(solved);
-    Solution solution{scales.cwiseProduct(solved), system.rows()};
-    if (with_root) solution.root = scales.asDiagonal() * inverse_of_upper(cholesky.matrixU());
-    return solution;
-  }
 
   /// Solves from the triangle R of A and the matching part of Qᵀy. `change()` gives T without the
   /// intercept. With no ridge, dependent columns get the coefficients of least |Tγ|.

@@ -15,17 +15,17 @@
 namespace foldwise {
 namespace detail {
 
-/// Evaluates several polynomials of one Expansion on panels of rows.
+/// Evaluates several polynomials of one Expansion on panels of rows. It has no indicators.
 class PolynomialEvaluator {
  public:
   PolynomialEvaluator(const Expansion& expansion, Index polynomials, Index capacity)
       : expansion_(&expansion),
-        inputs_(capacity, expansion.inputs()),
+        inputs_(capacity, expansion.terms),
         values_(capacity, polynomials) {}
 
   /// `coefficients` has a column per polynomial. The values are still less the target's centre.
   const Panel& evaluate(const Matrix& x, Span<Row> rows, const double* coefficients) {
-    expansion_->load_inputs(x, rows, inputs_);
+    expansion_->load(x, rows, inputs_);
     multiply(inputs_.all(), coefficients, inputs_.columns(), values_.all());
     return values_;
   }

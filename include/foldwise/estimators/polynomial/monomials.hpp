@@ -44,7 +44,8 @@ class Monomials {
   /// For each term of one basis, its coefficients on the terms of another.
   using Change = List<List<Entry>>;
 
-  Monomials(Index columns, Index degree, bool interactions) : terms_{{}}, ends_{1} {
+  Monomials(Index columns, Index degree, bool interactions)
+      : terms_{{}}, ends_{1}, interactions_(interactions) {
     for (Index power = 1, first = 0; power <= degree; ++power) {
       for (; first < ends_.back(); ++first) {
         const Index from = terms_[first].column;
@@ -59,6 +60,16 @@ class Monomials {
   Index count(Index degree) const { return ends_[degree]; }
   Index parent(Index term) const { return terms_[term].parent; }
   Index column(Index term) const { return terms_[term].column; }
+  bool interactions() const { return interactions_; }
+
+  /// The term times column j, and the product of two terms. The result must be a term.
+  Index times(Index term, Index j) const {
+    if (j >= column(term)) return terms_[term].first_child + j - column(term);
+    return times(times(parent(term), j), column(term));
+  }
+  Index product(Index a, Index b) const {
+    return b == 0 ? a : times(product(a, parent(b)), column(b));
+  }
 
   /// Such as "x0^2*x1".
   std::string name(Index term, const Schema& schema) const {
@@ -96,13 +107,9 @@ class Monomials {
     Index first_child = 0;
   };
 
-  Index times(Index term, Index j) const {
-    if (j >= column(term)) return terms_[term].first_child + j - column(term);
-    return times(times(parent(term), j), column(term));
-  }
-
   List<Term> terms_;
   List<Index> ends_;
+  bool interactions_;
 };
 
 }  // namespace detail

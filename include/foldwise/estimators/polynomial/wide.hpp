@@ -4,7 +4,8 @@
 #include <cmath>
 
 #include "foldwise/core/dataset.hpp"
-#include "foldwise/estimators/polynomial/systems.hpp"
+#include "foldwise/estimators/polynomial/expansion.hpp"
+#include "foldwise/estimators/polynomial/least_squares.hpp"
 
 namespace foldwise::detail {
 
@@ -47,8 +48,9 @@ class WideSystem {
     system.diagonal().array() += ridge;
     Column slopes = Column::Zero(size);
     Index rank = centred_.rows();
-    if (const auto dual = Solver::by_cholesky(system, target_, false)) {
-      for (Index j = 0; j < size; ++j) slopes[j] = centred_.col(j).dot(dual->coefficients);
+    if (const Cholesky<Dense> cholesky(system); cholesky.accurate()) {
+      const Column dual = cholesky.solve(target_);
+      for (Index j = 0; j < size; ++j) slopes[j] = centred_.col(j).dot(dual);
     } else {
       Dense rows = centred_;
       Column target = target_;

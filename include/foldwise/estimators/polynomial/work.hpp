@@ -7,8 +7,10 @@
 
 #include "foldwise/core/numeric/moments.hpp"
 #include "foldwise/core/numeric/test_panels.hpp"
-#include "foldwise/estimators/polynomial/gap_rows.hpp"
 #include "foldwise/estimators/polynomial/leverage.hpp"
+#include "foldwise/estimators/polynomial/moment_sum.hpp"
+#include "foldwise/estimators/polynomial/predict.hpp"
+#include "foldwise/estimators/polynomial/residuals.hpp"
 #include "foldwise/estimators/polynomial/wide.hpp"
 
 namespace foldwise::detail {
@@ -27,29 +29,26 @@ class PolynomialWork {
       const auto [centre, scale] = rough_centre_and_scale(values, data.rows());
       common_.basis.mean.push_back(centre);
       common_.basis.deviation.push_back(scale);
-      if (data.has_missing() && !all_finite(values, data.rows())) common_.gap_columns.push_back(j);
+      if (data.has_missing() && !all_finite(values, data.rows())) common_.fills.push_back({j});
     }
-    common_.basis.gaps = data.has_missing();
     common_.target_centre = rough_centre_and_scale(data.target().data(), data.rows()).first;
   }
 
   static bool is_wide(double terms, Index rows) { return terms > real(std::max<Index>(rows, 200)); }
 
   void answer(const Plan& plan, Outcome& outcome) const {
-    // Slots that take the same step go together. With gaps, lines and curves share differently.
-    enum Group { wide, curves_with_gaps, leverages, sums, groups };
+    // Slots that take the same step go together. With gaps, products share differently.
+    enum Group { wide, products_with_gaps, leverages, sums, groups };
     List<Index> slots[groups];
-    const Step steps[groups] = {
-        &PolynomialWork::by_wide_systems,
-        plan.complementary() ? &PolynomialWork::by_shared_sums : &PolynomialWork::by_own_basis,
-        &PolynomialWork::by_leverages, &PolynomialWork::by_shared_sums};
+    const Step steps[groups] = {&PolynomialWork::by_wide_systems, &PolynomialWork::by_shared_sums,
+                                &PolynomialWork::by_leverages, &PolynomialWork::by_shared_sums};
     const bool leave_one_out = plan.complementary() && plan.single_rows() && plan.size() > 1 &&
                                !outcome.wants_models() && !job_.data.has_missing();
     for (Index slot = 0; slot < outcome.slots(); ++slot) {
       const PolynomialSetting& setting = settings_[outcome.candidate(slot)];
       const bool fixed_penalty = setting.ridge == 0 || !setting.standardized;
       Group group = leave_one_out && fixed_penalty ? leverages : sums;
-      if (job_.data.has_missing() && setting.degree > 1) group = curves_with_gaps;
+      if (job_.data.has_missing() && setting.degree > 1) group = products_with_gaps;
       if (is_wide(real(setting.terms), job_.data.rows())) group = wide;
       slots[group].push_back(slot);
     }
@@ -60,7 +59,7 @@ class PolynomialWork {
 
  private:
   using Step = void (PolynomialWork::*)(const Plan&, Outcome&) const;
-  using Solution = typename LeastSquares<Dense>::Solution;
+  using Fit = SplitFit<Dense>;
 
   Work step(Step member) const {
     return [this, member](const Plan& plan, Outcome& outcome) { (this->*member)(plan, outcome); };
@@ -78,7 +77,8 @@ class PolynomialWork {
     Expansion expansion = common_;
     const PolynomialSetting top = largest(requested(outcome));
     expansion.terms = top.terms;
-    if (top.degree != 1) expansion.gap_columns.clear();
+    if (top.degree == 0) expansion.fills.clear();
+    expansion.indicators = !expansion.fills.empty();
     return expansion;
   }
 
@@ -94,90 +94,120 @@ class PolynomialWork {
     return expansion;
   }
 
+  Gram gram_of(Span<Row> rows, const Expansion& expansion) const {
+    return sum_rows(rows, GramSum<Dense>(job_.data, expansion), job_.executor).gram();
+  }
+  TriangleSum triangle_of(Span<Row> rows, const Expansion& expansion) const {
+    return sum_rows(rows, TriangleSum(job_.data, expansion), job_.executor);
+  }
+
   void by_leverages(const Plan& plan, Outcome& outcome) const {
-    auto left = try_leverages<GramSystem<Dense>>(plan, outcome);
-    if (!left) left = try_leverages<TriangleSystem<Dense>>(plan, outcome);
-    answer_part(step(&PolynomialWork::by_shared_sums), plan, left.value_or(sequence(plan.size())),
+    const Expansion expansion = common_expansion(outcome);
+    const auto settings = requested(outcome);
+    const auto attempt = [&](auto system) -> std::optional<List<Index>> {
+      if (!system.frame().suits(largest(settings).degree)) return std::nullopt;
+      const Leverages<Dense> leverages(expansion, system, settings);
+      if (!leverages.solved()) return std::nullopt;
+      return leverages.answer(job_.data, plan, job_.executor, outcome);
+    };
+    auto left = attempt(GramSystem<Dense>(expansion, gram_of(plan.base(), expansion)));
+    if (!left) {
+      left = attempt(TriangleSystem<Dense>(expansion, triangle_of(plan.base(), expansion).upper()));
+    }
+    answer_part(step(&PolynomialWork::by_shared_sums), plan, left ? *left : sequence(plan.size()),
                 sequence(outcome.slots()), outcome);
   }
 
-  template <class System>
-  std::optional<List<Index>> try_leverages(const Plan& plan, Outcome& outcome) const {
+  void by_shared_sums(const Plan& plan, Outcome& outcome) const {
+    const Index per_split = outcome.slots() * common_expansion(outcome).width();
+    answer_in_slices(step(&PolynomialWork::by_grams), plan,
+                     std::max<Index>(16, (Index{1} << 22) / per_split), outcome);
+  }
+
+  /// Checking a split on its rows costs a product per row and term. Its triangle costs two per
+  /// pair of terms, for its test rows alone if it can share, and then a slow solve.
+  static Leeway leeway(const Plan& plan, Index terms, Index slots) {
+    const double tested = real(plan.test_rows().size()) / real(plan.size());
+    const double triangle = 2 * real(terms) * (tested + 10 * real(terms));
+    const double check = plan.complementary() ? real(plan.base().size()) : 0;
+    const double factors = real(plan.size() * std::min<Index>(slots, 2)) * square(real(terms));
+    return {.dependence = check <= triangle, .refinement = 2 * check <= triangle && factors < 3e7};
+  }
+
+  void by_grams(const Plan& plan, Outcome& outcome) const {
     const Expansion expansion = common_expansion(outcome);
     const auto settings = requested(outcome);
-    System system(expansion,
-                  sum_rows(plan.base(), typename System::Sum(job_.data, expansion), job_.executor));
-    if (!system.frame().suits(largest(settings).degree)) return std::nullopt;
-    const Leverages<Dense> leverages(expansion, system, settings);
-    if (!leverages.solved()) return std::nullopt;
-    return leverages.answer(job_.data, plan, job_.executor, outcome);
+    const Index degree = largest(settings).degree;
+    const Leeway allowed = leeway(plan, expansion.terms, settings.size());
+    List<Fit> fits(plan.size());
+    const auto solve = [&](Index split, const auto& sum) {
+      GramSystem<Dense> system(expansion, sum.gram(), allowed);
+      if (system.frame().suits(degree)) fits[split] = Fit::of(system, settings, expansion.terms);
+      if (fits[split].solved() && !fits[split].in_doubt()) outcome.finished(1);
+    };
+    if (expansion.has_products()) {
+      const MomentLayout<Dense> layout(expansion, degree);
+      for_each_training_sum(plan, MomentSum<Dense>(job_.data, layout), job_.executor, solve);
+    } else {
+      for_each_training_sum(plan, GramSum<Dense>(job_.data, expansion), job_.executor, solve);
+    }
+    const auto doubted = std::ranges::count_if(fits, &Fit::in_doubt);
+    if (doubted > 0) {
+      const auto solved = std::ranges::count_if(fits, &Fit::solved);
+      RowCheck<Dense>(job_.data, plan, expansion, job_.executor).settle(fits);
+      outcome.finished(real(doubted - solved + std::ranges::count_if(fits, &Fit::solved)));
+    }
+    deliver(plan, expansion, fits, &PolynomialWork::by_triangles, outcome);
   }
 
-  void by_shared_sums(const Plan& plan, Outcome& outcome) const {
-    const Index per_split = outcome.slots() * common_expansion(outcome).inputs();
-    const Work ladder = [this](const Plan& slice, Outcome& part) {
-      const Work by_triangles = [this](const Plan& rest, Outcome& answers) {
-        by_sums<TriangleSystem<Dense>>(rest, answers, step(&PolynomialWork::by_own_basis));
-      };
-      by_sums<GramSystem<Dense>>(slice, part, by_triangles);
-    };
-    answer_in_slices(ladder, plan, std::max<Index>(16, (Index{1} << 22) / per_split), outcome);
-  }
-
-  /// Answers what it can from one kind of sum, and passes the other splits to `next`.
-  template <class System>
-  void by_sums(const Plan& plan, Outcome& outcome, const Work& next) const {
-    const Expansion expansion = common_expansion(outcome);
-    const Index degree = largest(requested(outcome)).degree;
-    List<Dense> coefficients(plan.size());
-    using Sum = typename System::Sum;
-    const auto solve = [&](Index split, const Sum& sum) {
-      System system(expansion, sum);
-      if (!system.frame().suits(degree)) return;
-      coefficients[split] = solve_all(system, expansion, split, outcome);
-      if (coefficients[split].size() > 0) outcome.finished(1);
-    };
-    const Sum empty(job_.data, expansion);
-    std::optional<GapRows> gaps;
-    if (degree <= 1 || !job_.data.has_missing()) {
-      for_each_training_sum(plan, empty, job_.executor, solve);
-    } else if (const auto complete = gaps.emplace(job_.data, plan, expansion, common_.gap_columns,
-                                                  job_.executor, outcome)
-                                         .complete_plan()) {
-      for_each_training_sum(*complete, empty, job_.executor, [&](Index split, const Sum& sum) {
-        solve(split, gaps->completed(sum, split, job_.executor));
-      });
+  void by_triangles(const Plan& plan, Outcome& outcome) const {
+    Expansion expansion = common_expansion(outcome);
+    const auto settings = requested(outcome);
+    List<Fit> fits(plan.size());
+    // Indicators cannot stand for the fills in a product, so each split adds those rows itself.
+    std::optional<GapRows> rows;
+    List<Fills> fills(plan.size());
+    if (expansion.has_products() && std::exchange(expansion.indicators, false)) {
+      if (plan.complementary()) rows = GapRows::of(job_.data, plan, expansion.fills);
+      if (!rows || rows->complete.base().empty()) return by_own_basis(plan, outcome);
+      for_each_scaling(
+          job_.data, plan, job_.executor, outcome, [&](Index split, const Scaling& own) {
+            fills[split] = expansion.fills;
+            for (auto& [j, value] : fills[split]) {
+              value = (own.mean[j] - expansion.basis.mean[j]) / expansion.basis.scale(j);
+            }
+          });
     }
-    List<Index> splits[2];
-    for (Index split = 0; split < plan.size(); ++split) {
-      splits[coefficients[split].size() > 0 ? 0 : 1].push_back(split);
-    }
-    predict(
-        plan, splits[0], expansion,
-        [&](Index split) -> const Dense& { return coefficients[split]; }, outcome,
-        gaps ? &*gaps : nullptr);
-    answer_part(next, plan, splits[1], sequence(outcome.slots()), outcome);
+    const auto solve = [&](Index split, TriangleSum sum) {
+      if (rows)
+        sum.merge(triangle_of(rows->gapped.train(split), expansion.with_fills(fills[split])));
+      const TriangleSystem<Dense> system(expansion, sum.upper());
+      if (!system.frame().suits(largest(settings).degree)) return;
+      fits[split] = Fit::of(system, settings, expansion.terms);
+      if (rows) fits[split].fills = fills[split];
+      outcome.finished(1);
+    };
+    for_each_training_sum(rows ? rows->complete : plan, TriangleSum(job_.data, expansion),
+                          job_.executor, solve);
+    deliver(plan, expansion, fits, &PolynomialWork::by_own_basis, outcome);
   }
 
   void by_own_basis(const Plan& plan, Outcome& outcome) const {
+    const auto settings = requested(outcome);
+    const PolynomialSetting top = largest(settings);
     outcome.for_each_split(job_.executor, [&](Index split) {
       const Sample train = job_.data.weighted_rows(plan.train(split));
-      const PolynomialSetting top = largest(requested(outcome));
       const Expansion expansion = own_expansion(train, top.terms);
-      GramSystem<Dense> gram(expansion,
-                             sum_rows(train, GramSum(job_.data, expansion), job_.executor));
+      GramSystem<Dense> gram(expansion, gram_of(train, expansion));
       require(!gram.frame().overflows(),
               "Polynomial: the squares of the target or of the terms of degree ", top.degree,
               " overflow; use a lower degree or smaller units");
-      Dense coefficients = solve_all(gram, expansion, split, outcome);
-      if (coefficients.size() == 0) {
-        TriangleSystem<Dense> triangle(
-            expansion, sum_rows(train, TriangleSum(job_.data, expansion), job_.executor));
-        coefficients = solve_all(triangle, expansion, split, outcome);
+      Fit fit = Fit::of(gram, settings, top.terms);
+      if (!fit.solved()) {
+        const TriangleSystem<Dense> triangle(expansion, triangle_of(train, expansion).upper());
+        fit = Fit::of(triangle, settings, top.terms);
       }
-      predict(
-          plan, {&split, 1}, expansion, [&](Index) -> const Dense& { return coefficients; },
-          outcome);
+      write(plan, {&split, 1}, {&fit, 1}, expansion, outcome);
     });
   }
 
@@ -205,8 +235,9 @@ class PolynomialWork {
         }
         const WideSystem<Dense> system(data, expansion, train);
         for (const Index slot : slots) {
-          const auto model =
-              make_model(expansion, settings[slot], system.solve(settings[slot].ridge));
+          const auto solution = system.solve(settings[slot].ridge);
+          const auto model = std::make_shared<const PolynomialModel>(
+              job_.data, expansion, settings[slot], solution.coefficients, solution.rank);
           model->fill(test, outcome.predictions(slot), plan.offset(split));
           outcome.keep(slot, split, model);
         }
@@ -214,45 +245,31 @@ class PolynomialWork {
     });
   }
 
-  ModelPointer make_model(const Expansion& expansion, const PolynomialSetting& setting,
-                          const Solution& solution) const {
-    return std::make_shared<const PolynomialModel>(job_.data, expansion, setting,
-                                                   solution.coefficients, solution.rank);
-  }
-
-  /// A column per slot for the expansion's inputs, or none if the system cannot solve them all.
-  template <class System>
-  Dense solve_all(System& system, const Expansion& expansion, Index split, Outcome& outcome) const {
-    Dense all = Dense::Zero(expansion.inputs(), outcome.slots());
-    for (Index slot = 0; slot < outcome.slots(); ++slot) {
-      const PolynomialSetting& setting = settings_[outcome.candidate(slot)];
-      const auto solution = system.solve(setting, false);
-      if (!solution) return {};
-      all.col(slot).head(setting.terms) = solution->coefficients;
-      for (Index i = 0; i < system.fills().size(); ++i) {
-        all(expansion.terms + i, slot) =
-            system.fills()[i] * all(1 + expansion.gap_columns[i], slot);
-      }
-      if (outcome.wants_models())
-        outcome.keep(slot, split, make_model(expansion, setting, *solution));
+  /// Answers the splits that are solved, and passes the others to `next`.
+  void deliver(const Plan& plan, const Expansion& expansion, List<Fit>& fits, Step next,
+               Outcome& outcome) const {
+    List<Index> solved, unsolved;
+    for (Index split = 0; split < plan.size(); ++split) {
+      (fits[split].solved() ? solved : unsolved).push_back(split);
     }
-    return all;
+    std::erase_if(fits, [](const Fit& fit) { return !fit.solved(); });
+    write(plan, solved, fits, expansion, outcome);
+    answer_part(step(next), plan, unsolved, sequence(outcome.slots()), outcome);
   }
 
-  void predict(const Plan& plan, Span<Index> splits, const Expansion& expansion,
-               const std::function<const Dense&(Index)>& coefficients_of, Outcome& outcome,
-               const GapRows* gaps = nullptr) const {
-    for_each_test_panel(plan, splits, job_.executor, [&] {
-      const auto filled = std::make_shared<Expansion>(expansion);
-      return [&, filled, evaluator = PolynomialEvaluator(*filled, outcome.slots(), panel_rows)](
-                 Index split, Index place, Span<Row> rows) mutable {
-        if (gaps != nullptr) filled->fills = gaps->fills(split);
-        evaluator.evaluate(job_.data.x(), rows, coefficients_of(split).data());
-        for (Index slot = 0; slot < outcome.slots(); ++slot) {
-          evaluator.write(slot, outcome.predictions(slot).values.data() + place);
-        }
-      };
-    });
+  /// `fits` has one per entry of `splits`.
+  void write(const Plan& plan, Span<Index> splits, Span<Fit> fits, const Expansion& expansion,
+             Outcome& outcome) const {
+    predict_splits(job_, plan, splits, fits, expansion, outcome);
+    for (Index i = 0; outcome.wants_models() && i < splits.size(); ++i) {
+      for (Index slot = 0; slot < outcome.slots(); ++slot) {
+        const PolynomialSetting& setting = settings_[outcome.candidate(slot)];
+        outcome.keep(slot, splits[i],
+                     std::make_shared<const PolynomialModel>(
+                         job_.data, expansion.with_fills(fits[i].fills), setting,
+                         fits[i].coefficients.col(slot).head(setting.terms), fits[i].ranks[slot]));
+      }
+    }
   }
 
   List<PolynomialSetting> settings_;

@@ -6,27 +6,9 @@
 #include "foldwise/core/numeric/products.hpp"
 #include "foldwise/estimators/polynomial/expansion.hpp"
 
-// Two summaries of the rows A of an Expansion: AᵀA, which is quick, and the triangle R of A = QR,
-// which costs about three times as much and does not square the condition number.
+// The triangle R of A = QR, for the rows A of an Expansion. It costs about three times as much as
+// AᵀA, and does not square the condition number.
 namespace foldwise::detail {
-
-class GramSum {
- public:
-  GramSum(const Data& data, const Expansion& expansion)
-      : data_(&data), expansion_(&expansion), lower_(expansion.width(), expansion.width()) {
-    lower_.setZero();
-  }
-
-  Index doubles() const { return lower_.size(); }
-  void add(Span<Row> rows) { add_gram(expansion_->weighted(*data_, rows).all(), lower_); }
-  void merge(const GramSum& other) { lower_ += other.lower_; }
-  const Matrix& lower() const { return lower_; }
-
- private:
-  const Data* data_;
-  const Expansion* expansion_;
-  Matrix lower_;
-};
 
 /// Makes `upper` the triangle of [upper; rows], by Householder reflections, and destroys `rows`.
 /// Reflections are applied a few at a time, so that most of the work is two matrix products.
@@ -97,7 +79,11 @@ class TriangleSum {
   }
 
   Index doubles() const { return upper_.size(); }
-  void add(Span<Row> rows) { absorb_rows(upper_, expansion_->weighted(*data_, rows).all()); }
+  const Matrix& x() const { return data_->x(); }
+  void add(Span<Row> rows) { add({rows, x(), rows}); }
+  void add(const PlacedRows& rows) {
+    absorb_rows(upper_, expansion_->weighted(*data_, rows).all());
+  }
   void merge(const TriangleSum& other) {
     if (upper_(0, 0) == 0) {
       upper_ = other.upper_;

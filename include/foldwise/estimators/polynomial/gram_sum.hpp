@@ -1,0 +1,134 @@
+#pragma once
+
+#include <algorithm>
+
+#include "foldwise/core/numeric/products.hpp"
+#include "foldwise/estimators/polynomial/expansion.hpp"
+
+namespace foldwise::detail {
+
+/// AᵀA for one training set, where A holds the terms and the target, with that set's fills.
+struct Gram {
+  Matrix lower;
+  Fills fills = {};
+};
+
+/// Writes those of `rows` where `indicator` is not zero to `kept`, and returns how many there are.
+inline Index marked_rows(const double* indicator, Span<Row> rows, Row* kept) {
+  Index count = 0;
+  for (const Row row : rows) {
+    kept[count] = row;
+    count += magnitude_bits(indicator[row]) != 0 ? 1 : 0;
+  }
+  return count;
+}
+
+/// Sums the products of every two columns of an Expansion.
+template <class Dense = Matrix>
+class GramSum {
+ public:
+  GramSum(const Data& data, const Expansion& expansion)
+      : data_(&data),
+        expansion_(&expansion),
+        lower_(Dense::Zero(expansion.terms + 1, expansion.terms + 1)),
+        by_gap_(Dense::Zero(round_up(expansion.width(), chunk),
+                            expansion.width() - expansion.indicator(0))) {}
+
+  const Matrix& x() const { return data_->x(); }
+  Index doubles() const { return lower_.size() + by_gap_.size(); }
+
+  void add(Span<Row> rows) { add({rows, x(), rows}); }
+  void add(const PlacedRows& rows) {
+    const Panel panel = expansion_->weighted(*data_, rows);
+    add_gram(panel.slice(0, lower_.cols()), lower_);
+    if (by_gap_.size() > 0) add_by_gap(panel);
+  }
+
+  void merge(const GramSum& other) {
+    lower_ += other.lower_;
+    by_gap_ += other.by_gap_;
+  }
+
+  /// If there are indicators, there must be no products among the terms.
+  Gram gram() const {
+    const Expansion& expansion = *expansion_;
+    Gram gram{lower_, mean_fills(expansion, [&](Index j) {
+                return j < lower_.rows() ? lower_(j, 0) : by_gap_(0, j - lower_.rows());
+              })};
+    expansion.for_each_filled_term(gram.fills, [&](Index a, Index gap, double multiple) {
+      const double* sums = &by_gap_(0, gap);
+      for (Index b = 0; b <= a; ++b) gram.lower(a, b) += multiple * sums[b];
+      for (Index b = a; b < lower_.rows(); ++b) gram.lower(b, a) += multiple * sums[b];
+      expansion.for_each_filled_term(gram.fills, [&](Index b, Index other, double second) {
+        if (b < a) return;
+        const Index both = expansion.indicator(std::min(gap, other));
+        gram.lower(b, a) += multiple * second * by_gap_(both, std::max(gap, other));
+      });
+    });
+    return gram;
+  }
+
+ private:
+  /// So many columns of a panel, laid out by rows, fit in L1 cache.
+  static constexpr Index chunk = 12;
+
+  /// A product with an indicator is a sum of the rows that it marks, which costs only per gap.
+  void add_by_gap(const Panel& panel) {
+    const List<Row> every = sequence<Row>(panel.rows());
+    List<Row> marked(by_gap_.cols() * panel.rows());
+    List<Index> starts{0};
+    for (Index gap = 0; gap < by_gap_.cols(); ++gap) {
+      const Index start = starts.back();
+      starts.push_back(start +
+                       marked_rows(panel[expansion_->indicator(gap)], every, &marked[start]));
+    }
+    vectorized([&]() __attribute__((always_inline)) {
+      alignas(32) double by_row[panel_rows][chunk];
+      for (Index first = 0; first < panel.columns(); first += chunk) {
+        transpose_chunk(panel, first, by_row);
+        const Index first_gap = std::max<Index>(0, first - expansion_->indicator(0));
+        for (Index gap = first_gap; gap < by_gap_.cols(); ++gap) {
+          add_marked(by_row, Span<Row>(marked).slice(starts[gap], starts[gap + 1] - starts[gap]),
+                     &by_gap_(first, gap));
+        }
+      }
+    });
+  }
+
+  /// Each row is multiplied by the root of its weight once more, as its indicator would.
+  [[gnu::always_inline]] static void transpose_chunk(const Panel& panel, Index first,
+                                                     double (*by_row)[chunk]) {
+    const double* roots = panel[0];
+    for (Index k = 0; k < chunk; k += 4) {
+      const double* from[4];
+      unrolled<4>([&](Index v) { from[v] = panel[std::min(first + k + v, panel.columns() - 1)]; });
+      for (Index i = 0, rows = panel.rows(); i < rows; ++i) {
+        const Doubles values{Doubles::Lanes{from[0][i], from[1][i], from[2][i], from[3][i]}};
+        (values * Doubles::all(roots[i])).store(by_row[i] + k);
+      }
+    }
+  }
+
+  [[gnu::always_inline]] static void add_marked(const double (*by_row)[chunk], Span<Row> rows,
+                                                double* out) {
+    Doubles even[3] = {};
+    Doubles odd[3] = {};
+    const auto add = [&](Doubles* sums, Index i) __attribute__((always_inline)) {
+      unrolled<3>([&](Index v) { sums[v] += Doubles::load(by_row[rows[i]] + 4 * v); });
+    };
+    for (Index i = 0; i + 1 < rows.size(); i += 2) {
+      add(even, i);
+      add(odd, i + 1);
+    }
+    if (rows.size() % 2 == 1) add(even, rows.size() - 1);
+    unrolled<3>(
+        [&](Index v) { (Doubles::load(out + 4 * v) + (even[v] + odd[v])).store(out + 4 * v); });
+  }
+
+  const Data* data_;
+  const Expansion* expansion_;
+  Dense lower_;
+  Dense by_gap_;  ///< A column per indicator: its products with the columns up to itself.
+};
+
+}  // namespace foldwise::detail
