@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <fstream>
@@ -261,6 +262,46 @@ TEST_CASE("levels are sorted, however many and however alike") {
   std::sort(words.begin(), words.end());
   words.erase(std::unique(words.begin(), words.end()), words.end());
   CHECK(column.levels == words);
+}
+
+TEST_CASE("identifiers that repeat late, and gaps among them, are coded like any text") {
+  std::string file = "word,n\n";
+  List<std::string> words;
+  for (int i = 0; i < 12'000; ++i) {
+    const int id = i < 10'000 ? i * 7919 % 10'007 : i % 50;
+    words.push_back(i % 1000 == 999 ? "_" : detail::text(repeated("id-", 1 + id % 6), id));
+    file += (words.back() == "_" ? "" : words.back()) + ",1\n";
+  }
+  const Column column = parse_csv(file).column("word");
+  CHECK(show(column) == detail::join(words, "|"));
+  std::erase(words, "_");
+  std::sort(words.begin(), words.end());
+  words.erase(std::unique(words.begin(), words.end()), words.end());
+  CHECK(column.levels == words);
+}
+
+TEST_CASE("eight bytes read at once give the number that one at a time do") {
+  namespace csv = detail::csv;
+  constexpr std::string_view alphabet = "0019995-.,/:e\xFA";
+  std::mt19937_64 random(1);
+  int numbers = 0;
+  int wrong = 0;
+  for (int i = 0; i < 100'000; ++i) {
+    std::array<char, 8> bytes{};
+    const std::string_view cell(bytes.data(), 1 + random() % 8);
+    for (std::size_t k = 0; k < cell.size(); ++k) bytes[k] = alphabet[random() % alphabet.size()];
+    const char decimal = i % 2 == 0 ? '.' : ',';
+    double value = 0;
+    if (csv::read_octet(csv::load_octet(bytes.data()), cell.size(), decimal, value)) {
+      const double expected = csv::read_number(cell, decimal);
+      wrong += value != expected || std::signbit(value) != std::signbit(expected);
+      ++numbers;
+    } else {
+      wrong += !std::isnan(csv::short_number(cell, decimal));
+    }
+  }
+  CHECK(numbers > 10'000);
+  CHECK(wrong == 0);
 }
 
 TEST_CASE("input up to the limits is read, and past them refused") {

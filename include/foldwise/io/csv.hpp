@@ -53,16 +53,11 @@ struct Body {
 
   Body(Source source, const Layout& layout, Span<std::string> missing)
       : cells(layout.names.size()) {
+    const Index rows_to_judge_by = std::clamp<Index>(100'000 / (cells.size() + 1), 4, 1000);
     source.from(layout.first_line).for_each_record(layout.delimiter, [&](const Record& record) {
       if (layout.has_header && record.line == layout.first_line) return true;
       check_width(record, layout);
-      for (Index j = 0; j < cells.size(); ++j) {
-        const std::string_view cell = record[j];
-        const bool gap =
-            is_missing(cell) || (!missing.empty() && std::ranges::count(missing, cell) > 0);
-        cells[j].add(gap ? std::string_view("") : cell);
-      }
-      lines.push_back(record.line);
+      add(record, missing);
       if (lines.size() == rows_to_judge_by) make_room(source);
       return true;
     });
@@ -73,13 +68,31 @@ struct Body {
   }
 
  private:
-  static constexpr Index rows_to_judge_by = 1000;
+  void add(const Record& record, Span<std::string> missing) {
+    const std::string_view* next = record.cells.data();
+    const auto unless_gap = [&](std::string_view cell) {
+      const bool gap = is_missing(cell) || std::ranges::count(missing, cell) > 0;
+      return gap ? cell.substr(0, 0) : cell;
+    };
+    if (record.padded && missing.empty()) {
+      // The byte at an empty cell can be read too, which spares a branch on its size.
+      for (Cells& column : cells) {
+        const std::string_view cell = *next++;
+        column.add(may_spell_gap(*cell.data()) ? unless_gap(cell) : cell, true);
+      }
+    } else {
+      for (Cells& column : cells) column.add(unless_gap(*next++), record.padded);
+    }
+    lines.push_back(record.line);
+  }
 
   /// Reserves for the whole file, and a tenth more, as if it went on as it began.
   void make_room(Source source) {
-    const std::size_t read = source.text.size() - source.from(lines.back() + 1).text.size();
-    const double factor = 1.1 * real(source.text.size()) / real(read);
+    const std::size_t left = source.from(lines.back() + 1).text.size();
+    const std::size_t all = source.from(lines.front()).text.size();
+    const double factor = 1.1 * real(all) / real(all - left);
     for (Cells& column : cells) column.expect(factor);
+    lines.reserve(static_cast<Index>(factor * real(lines.size())));
   }
 };
 

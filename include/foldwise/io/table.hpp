@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "foldwise/io/csv/cells.hpp"
+#include "foldwise/io/csv/coded.hpp"
 #include "foldwise/io/csv/words.hpp"
 
 namespace foldwise {

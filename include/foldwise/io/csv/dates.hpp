@@ -107,10 +107,12 @@ inline double take_day(std::string_view& rest, DateOrder order) {
         rest, [](char c) { return c == '-' || c == '/' || c == '.' || c == ' ' || c == ','; });
   };
   const std::string_view first = take_part();
+  const int a = small_number(first);
+  if (a < 0 && named_month(first) < 0) return not_a_number;
   const std::string_view gap = take_gap();
   const std::string_view second = take_part();
-  const int a = small_number(first);
   const int b = small_number(second);
+  if (b < 0 && named_month(second) < 0) return not_a_number;
   if (rest.empty()) {  // A month: 2024-03 or Mar 2024.
     if (first.size() == 4 && second.size() == 2 && gap == "-") return civil_days(first, b, 1);
     return second.size() == 4 ? civil_days(second, named_month(first), 1) : not_a_number;

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "foldwise/io/csv/cells.hpp"
 #include "foldwise/io/csv/options.hpp"
 #include "foldwise/io/csv/words.hpp"
 
@@ -17,6 +21,7 @@ struct Record {
   List<std::string_view> cells = {};
   /// The cells that had doubled quotes. Shared, so that a copy's views stay valid.
   List<std::shared_ptr<const std::string>> unescaped = {};
+  bool padded = false;  ///< Cells::reach bytes can be read from the start of each cell.
 
   Index size() const { return cells.size(); }
   std::string_view operator[](Index i) const { return cells[i]; }
@@ -55,17 +60,52 @@ class RecordReader {
     record.line = line_;
     record.cells.clear();
     record.unescaped.clear();
-    do {
+    while (read_plain_cells(record)) {
       skip_spaces();
       const std::string_view cell = trimmed(skip('"') ? quoted_cell(record) : bare_cell());
       if (std::ssize(cell) > TableLimits::cell_bytes || record.size() == TableLimits::columns) {
         refuse_size(record);
       }
       record.cells.emplace_back(cell.data(), cell.size());
-    } while (skip(delimiter_));
+      if (!skip(delimiter_)) break;
+    }
+    record.padded = record.unescaped.empty() && std::cmp_greater_equal(end_ - at_, Cells::reach);
     skip('\r');
     skip('\n');
     ++line_;
+  }
+
+  /// Reads on while cells are short and need no trimming or unquoting, and says whether the line
+  /// has more.
+  bool read_plain_cells(Record& record) {
+    using Bytes = TextBlock::Bytes;
+    while (end_ - at_ >= TextBlock::size && *at_ != '"' &&
+           record.size() + TextBlock::size < TableLimits::columns) {
+      const TextBlock block(at_);
+      const auto delimiter = static_cast<signed char>(delimiter_);
+      const std::uint32_t breaks = block.where([&](Bytes c) { return c == delimiter; });
+      const std::uint32_t ends = block.where([](Bytes c) { return (c == '\n') | (c == '\r'); });
+      const std::uint32_t odd = block.where([](Bytes c) { return (c <= ' ') | (c == '"'); });
+      const std::uint32_t stops = breaks | ends;
+      const std::uint32_t halts = ends | (odd & ~stops & (1 | breaks << 1 | stops >> 1));
+      const std::uint32_t halt = halts & (0 - halts);
+      std::uint32_t taken = stops & (halt | (halt - 1));
+      if (taken == 0) break;
+
+      const char* const start = at_;
+      const char* first = start;
+      std::string_view* out = found_.data();
+      for (; taken != 0; taken &= taken - 1) {
+        const char* const last = start + std::countr_zero(taken);
+        *out++ = {first, last};
+        first = last + 1;
+      }
+      record.cells.insert(record.cells.end(), found_.data(), out);
+      const bool line_ended = (halt & ends) != 0;
+      at_ = line_ended ? first - 1 : first;
+      if (halt != 0) return !line_ended;
+    }
+    return true;
   }
 
   /// A quote inside such a cell, as in 5" nail, is only a character.
@@ -116,6 +156,7 @@ class RecordReader {
   const char* end_;
   Index line_;
   char delimiter_;
+  std::array<std::string_view, TextBlock::size> found_ = {};
 };
 
 /// Text that starts on a given line of its file.

@@ -20,6 +20,17 @@ struct NumberForm {
   static constexpr std::string_view doubt =
       "could have a decimal or a thousands mark; give --decimal . or --decimal ,";
   static double read(std::string_view cell, int way) { return read_number(cell, way ? ',' : '.'); }
+  /// `tiny` says that most cells have two bytes or fewer.
+  [[gnu::always_inline]] static bool read_short(const StoredCell& cell, int way, bool tiny,
+                                                double& value) {
+    if (tiny && cell.size() <= 2 && read_pair(cell.head, cell.size(), value)) return true;
+    return cell.size() <= sizeof(Octet) &&
+           read_octet(cell.head, cell.size(), way ? ',' : '.', value);
+  }
+  /// A quick way to rule out most words.
+  static bool may_read(std::string_view cell) {
+    return std::ranges::none_of(cell, [](char c) { return is_letter(c) && to_lower(c) != 'e'; });
+  }
   static bool may_differ(const Cells& cells) { return cells.contains('.') || cells.contains(','); }
 };
 
@@ -30,6 +41,13 @@ struct DateForm {
       "could start with the day or the month; give --date-order dmy or --date-order mdy";
   static double read(std::string_view cell, int way) {
     return read_date(cell, way ? DateOrder::month_first : DateOrder::day_first);
+  }
+  static bool read_short(const StoredCell&, int, bool, double&) { return false; }
+  /// A date starts with at most four digits or with a name, and goes on with a mark or a name.
+  static bool may_read(std::string_view cell) {
+    if (take_while(cell, is_digit).size() > 4) return false;
+    const std::size_t letters = take_while(cell, is_letter).size();
+    return letters == 0 || letters >= 3;
   }
   static bool may_differ(const Cells& cells) {
     return !cells.all_of([](std::string_view cell) {
@@ -43,14 +61,23 @@ struct DateForm {
 template <class Form>
 std::optional<List<double>> read_all(const Cells& cells, int way) {
   List<double> values;
-  const bool valid = cells.all_of([&](std::string_view cell) {
-    const double value = cell.empty() ? not_a_number : Form::read(cell, way);
-    if (is_nan(value) && !cell.empty()) return false;
-    if (values.empty()) values.reserve(cells.size());
-    values.push_back(value);
-    return true;
+  const bool tiny = cells.mean_bytes() <= 2;
+  double batch[256];  // Only a column that starts well is given memory.
+  double* next = batch;
+  const auto flush = [&]() __attribute__((always_inline)) {
+    values.reserve(cells.size());
+    values.insert(values.end(), batch, std::exchange(next, batch));
+  };
+  const bool valid = cells.all_of([&](const StoredCell& cell) __attribute__((always_inline)) {
+    if (next == std::end(batch)) flush();
+    double& value = *next++;
+    if (Form::read_short(cell, way, tiny, value)) return true;
+    value = cell.empty() ? not_a_number : Form::read(cell, way);
+    return cell.empty() || !is_nan(value);
   });
-  return valid ? std::optional(std::move(values)) : std::nullopt;
+  if (!valid) return std::nullopt;
+  flush();
+  return values;
 }
 
 inline std::string_view cell_at(const Cells& cells, Index row) {
@@ -112,13 +139,20 @@ class FormReader {
   /// Gives a column of text a problem if it is really of this form, with stray words: if at least
   /// half of its cells, or most of its distinct values, can be read.
   bool find_stray(Column& column, Span<Index> lines) const {
+    List<Index> hopeful;
+    for (Index i = 0; i < column.levels.size(); ++i) {
+      if (Form::may_read(column.levels[i])) hopeful.push_back(i);
+    }
     List<bool> readable;
     Index levels = -1;
     for (const int way : {0, 1}) {
       if (given_ && way != *given_) continue;
-      auto marks = map(column.levels,
-                       [&](const std::string& level) { return !is_nan(Form::read(level, way)); });
-      const Index count = std::count(marks.begin(), marks.end(), true);
+      List<bool> marks(column.levels.size(), false);
+      Index count = 0;
+      for (const Index i : hopeful) {
+        marks[i] = !is_nan(Form::read(column.levels[i], way));
+        count += marks[i] ? 1 : 0;
+      }
       if (count <= levels) continue;
       levels = count;
       readable = std::move(marks);
