@@ -1,8 +1,9 @@
 #pragma once
 
-#include <array>
 #include <charconv>
 #include <concepts>
+#include <cstddef>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -30,21 +31,42 @@ class Cancelled : public std::runtime_error {
 
 namespace detail {
 
-inline void append_text(std::string& out, std::string_view piece) { out += piece; }
+/// A word or a number of a message. Messages are many, so each is only a list of these, and one
+/// function that is never inlined does the joining.
+class Piece {
+ public:
+  Piece(std::string_view words) : words_(words) {}
+  Piece(const char* words) : words_(words) {}
+  Piece(const std::string& words) : words_(words) {}
+  template <class Number>
+    requires std::integral<Number> || std::floating_point<Number>
+  [[gnu::noinline]] Piece(Number value)
+      : length_(std::to_chars(digits_, digits_ + sizeof digits_, value).ptr - digits_) {}
 
-template <class Number>
-  requires std::integral<Number> || std::floating_point<Number>
-void append_text(std::string& out, Number value) {
-  std::array<char, 32> digits{};
-  out.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr);
+  std::string_view view() const {
+    return length_ > 0 ? std::string_view(digits_, digits_ + length_) : words_;
+  }
+
+ private:
+  std::string_view words_;
+  char digits_[32];
+  std::ptrdiff_t length_ = 0;
+};
+
+[[gnu::noinline]] inline std::string joined(std::initializer_list<Piece> pieces) {
+  std::string out;
+  for (const Piece& piece : pieces) out += piece.view();
+  return out;
+}
+
+[[noreturn, gnu::cold]] inline void refuse_with(std::initializer_list<Piece> message) {
+  throw InvalidArgument(joined(message));
 }
 
 /// Joins words and numbers. Numbers are exact, and the same in every locale.
 template <class... Pieces>
 std::string text(const Pieces&... pieces) {
-  std::string out;
-  (append_text(out, pieces), ...);
-  return out;
+  return joined({pieces...});
 }
 
 /// ":name=value" for an estimator's name, or nothing if the field has its usual value.
@@ -60,7 +82,7 @@ std::string field_text(std::string_view name, Value value, Value usual) {
 
 template <class... Pieces>
 [[noreturn, gnu::cold]] void refuse(const Pieces&... message) {
-  throw InvalidArgument(text(message...));
+  refuse_with({message...});
 }
 
 template <class... Pieces>
@@ -74,7 +96,7 @@ std::string join(const auto& pieces, std::string_view separator) {
   bool first = true;
   for (const auto& piece : pieces) {
     if (!first) out += separator;
-    append_text(out, piece);
+    out += Piece(piece).view();
     first = false;
   }
   return out;
