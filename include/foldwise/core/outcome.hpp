@@ -21,11 +21,20 @@ struct Failure {
   std::string reason;
   bool bad_input = false;  ///< The fit threw InvalidArgument.
 
+  /// The same failure, in a plan that numbers its split otherwise.
+  Failure on_split(Index number) const { return {number, reason, bad_input}; }
+  std::string text() const { return where() + reason; }
+
   /// Throws the kind of error that the fit threw, with `context` before the reason.
   [[noreturn]] void raise(const std::string& context = "") const {
     if (bad_input) throw InvalidArgument(context + reason);
     throw FitError(context + reason);
   }
+  /// Throws it as the failure of `who`, naming the split.
+  [[noreturn]] void raise_for(const std::string& who) const { raise(who + " " + where()); }
+
+ private:
+  std::string where() const { return detail::text("failed on split ", split, ": "); }
 };
 
 /// What a search inside a split chose.
@@ -175,7 +184,7 @@ class Outcome {
       choose(into[key.first], splits[key.second], choice);
     }
     for (const auto& [key, failure] : source.failures_) {
-      fail(into[key.first], {splits[key.second], failure.reason, failure.bad_input});
+      fail(into[key.first], failure.on_split(splits[key.second]));
     }
   }
 

@@ -48,6 +48,12 @@ struct Predictions {
 
   static Index margin_columns(Index classes) { return classes == 2 ? 1 : classes; }
 
+  /// How many numbers a row takes.
+  static Index width(Index classes, Outputs outputs) {
+    return 1 + (outputs.probabilities ? classes : 0) +
+           (outputs.margins ? margin_columns(classes) : 0);
+  }
+
   Index rows() const { return values.size(); }
   bool has_probabilities() const { return probabilities.cols() > 0; }
   bool has_margins() const { return margins.cols() > 0; }

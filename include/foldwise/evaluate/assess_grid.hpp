@@ -65,15 +65,11 @@ Assessment assess_in_batches(const Grid<E>& grid, const Dataset<T>& data, const 
 template <Task T, Estimator<T> E, Resampler R>
 Assessment assess(const Grid<E>& grid, const Dataset<T>& data, const R& resampler,
                   List<Scorer> metrics, Scope scope = {}, const Options& options = {}) {
-  constexpr Index most_values = Index{1} << 25;
   const Plan plan = resampler.plan(data, data.all_rows());
-  const Outputs outputs = detail::declared_outputs<T>(grid[0]);
-  const Index per_row = 1 + (outputs.probabilities ? data.classes() : 0) +
-                        (outputs.margins ? Predictions::margin_columns(data.classes()) : 0);
-  const Index batch = most_values / (per_row * std::max<Index>(1, plan.test_rows().size()));
+  const Index batch =
+      detail::affordable_candidates(plan, data.classes(), detail::declared_outputs<T>(grid[0]));
   scope.search = true;
-  return detail::assess_in_batches(grid, data, plan, std::max<Index>(1, batch), std::move(metrics),
-                                   scope, options);
+  return detail::assess_in_batches(grid, data, plan, batch, std::move(metrics), scope, options);
 }
 
 }  // namespace foldwise

@@ -55,7 +55,7 @@ inline Index best_mean(const Assessment& all) {
 inline std::optional<Index> best_estimate(const Assessment& all) {
   if (all.comparison && !all.comparison->ranking().empty()) return all.comparison->ranking()[0];
   const auto losses = map(all.summaries, [&](const List<Summary>& own) {
-    return all.metrics[0].loss_sign() * (is_nan(own[0].pooled) ? own[0].mean : own[0].pooled);
+    return all.metrics[0].loss_sign() * own[0].overall();
   });
   std::optional<Index> best;
   for (Index i = 0; i < losses.size(); ++i) {

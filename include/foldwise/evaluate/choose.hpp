@@ -29,8 +29,7 @@ inline Choice choose(const List<Trial>& trials, const List<std::string>& labels,
   const auto loss = [&](Index i) { return loss_sign * spreads[i].mean; };
   for (Index i = 0; i < trials.size(); ++i) {
     if (const auto& failure = trials[i].failure) {
-      choice.failures.push_back(
-          text(labels[i], " failed on split ", failure->split, ": ", failure->reason));
+      choice.failures.push_back(labels[i] + " " + failure->text());
       continue;
     }
     spreads[i] = spread_of(trials[i].splits);

@@ -23,14 +23,19 @@ namespace detail {
 /// Training predictions outnumber the held-out ones many times, so they are scored and dropped.
 class CurveScores {
  public:
-  /// Only the test rows of `plan` matter here: each batch brings its own training rows.
-  CurveScores(const Prepared& prepared, const Data& data, const Plan& plan, const Scorer& scorer)
+  /// Only the test rows of `plan` matter here: each batch brings its own training rows. Held-out
+  /// predictions are kept for the pooled scores, if those of all `curve_points` are affordable.
+  CurveScores(const Prepared& prepared, const Data& data, const Plan& plan, const Scorer& scorer,
+              Index curve_points)
       : prepared_(prepared),
         data_(data),
         plan_(plan),
         scorer_(scorer),
-        held_out_(plan, data.classes(), prepared.request(scorer.wanted())),
-        training_(held_out_.slots(), List<Score>(plan.size(), not_a_number)) {}
+        pools_(curve_points <=
+               affordable_candidates(plan, data.classes(), prepared.outputs[0] & scorer.wanted())),
+        kept_(pools_ ? plan : plan.select({}), data.classes(), prepared.request(scorer.wanted())),
+        held_out_(kept_.slots(), List<Score>(plan.size(), not_a_number)),
+        training_(held_out_) {}
 
   /// What a curve asks of its candidates, with `passes` fits per split.
   static Demand demand(const Plan& plan, Index passes = 1) {
@@ -54,13 +59,15 @@ class CurveScores {
     const Truth truth(data_, both);
     prepared_.executor.for_each(outcome.slots(), [&](Index slot) {
       if (const Failure* failure = outcome.failure(slot)) {
-        return held_out_.fail(slot, {first + failure->split, failure->reason, failure->bad_input});
+        return kept_.fail(slot, failure->on_split(first + failure->split));
       }
       const Predictions& all = outcome.predictions(slot);
       for (Index split = 0; split < batch.size(); ++split) {
         const Index start = both.offset(split);
         const Index tested = batch.test(split).size();
-        held_out_.predictions(slot).copy_rows(plan_.offset(first + split), all, start, tested);
+        if (pools_)
+          kept_.predictions(slot).copy_rows(plan_.offset(first + split), all, start, tested);
+        held_out_[slot][first + split] = scorer_(truth.beside(all).slice(start, tested));
         training_[slot][first + split] =
             scorer_(truth.beside(all).slice(start + tested, both.test(split).size() - tested));
       }
@@ -72,33 +79,39 @@ class CurveScores {
   /// A point per candidate, once every split has been added.
   List<CurvePoint> points() const {
     const Truth truth(data_, plan_);
-    return map(sequence(held_out_.slots()), [&](Index slot) {
-      CurvePoint point{.training = {scorer_.name(), Vector(plan_.size())}};
-      if (const Failure* failure = held_out_.failure(slot)) {
-        point.failure = *failure;
-        point.training.splits.setConstant(not_a_number);
-        point.training.why_undefined =
-            text("failed on split ", failure->split, ": ", failure->reason);
-        point.held_out = point.training;
-      } else {
-        point.held_out = truth.score(held_out_.predictions(slot), scorer_, true);
-        for (Index split = 0; split < plan_.size(); ++split) {
-          const Score& score = training_[slot][split];
-          point.training.splits[split] = score.value;
-          if (point.training.why_undefined.empty()) point.training.why_undefined = score.why;
-        }
+    return map(sequence(kept_.slots()), [&](Index slot) {
+      if (const Failure* failure = kept_.failure(slot)) {
+        Summary none = summary_of(List<Score>(plan_.size(), not_a_number));
+        none.why_undefined = failure->text();
+        return CurvePoint{none, none, *failure};
       }
-      summarize(point.held_out, Detail::full);
-      summarize(point.training, Detail::full);
+      CurvePoint point{summary_of(held_out_[slot]), summary_of(training_[slot])};
+      if (pools_) {
+        const Summary all = truth.score(kept_.predictions(slot), scorer_, true);
+        point.held_out.pooled = all.pooled;
+        point.held_out.why_no_pooled = all.why_no_pooled;
+      } else {
+        point.held_out.why_no_pooled = "the curve's predictions are too many to hold at once";
+      }
       return point;
     });
   }
 
  private:
+  Summary summary_of(const List<Score>& scores) const {
+    Summary summary{scorer_.name(), Vector(scores.size())};
+    for (Index split = 0; split < scores.size(); ++split) {
+      summary.splits[split] = scores[split].value;
+      if (summary.why_undefined.empty()) summary.why_undefined = scores[split].why;
+    }
+    summarize(summary, Detail::full);
+    return summary;
+  }
+
   /// Takes over the memory of an earlier batch if it fits. Fresh pages for twenty candidates cost
   /// as much as growing a small tree.
   Outcome blank_outcome(const Plan& both) {
-    Outcome outcome = held_out_.part(both, held_out_.request());
+    Outcome outcome = kept_.part(both, kept_.request());
     const std::lock_guard lock(*mutex_);
     if (spare_.empty()) return outcome;
     for (Index slot = 0; slot < outcome.slots(); ++slot) {
@@ -113,8 +126,9 @@ class CurveScores {
   const Data& data_;
   const Plan& plan_;
   const Scorer& scorer_;
-  Outcome held_out_;
-  List<List<Score>> training_;  ///< By candidate, then by split.
+  bool pools_;
+  Outcome kept_;
+  List<List<Score>> held_out_, training_;  ///< By candidate, then by split.
   List<Outcome> spare_;
   std::unique_ptr<std::mutex> mutex_ = std::make_unique<std::mutex>();
 };

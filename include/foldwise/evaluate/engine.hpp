@@ -80,6 +80,12 @@ void for_each_batch(const Plan& plan, Index size, const SizeOf& size_of, const V
   }
 }
 
+/// For how many candidates the predictions for a plan may be held unasked: 256 MB, or else one.
+inline Index affordable_candidates(const Plan& plan, Index classes, Outputs outputs) {
+  const Index each = Predictions::width(classes, outputs) * plan.test_rows().size();
+  return std::max<Index>(1, (Index{1} << 25) / std::max<Index>(1, each));
+}
+
 /// How a candidate did in a search: its scores, or why it has none.
 struct Trial {
   Vector splits;
@@ -99,7 +105,7 @@ inline List<Trial> run_for_scores(const Prepared& prepared, const Data& data, co
     for (Index slot = 0; slot < trials.size(); ++slot) {
       Trial& trial = trials[slot];
       if (const Failure* failure = outcome.failure(slot); failure != nullptr && !trial.failure) {
-        trial.failure = Failure{first + failure->split, failure->reason, failure->bad_input};
+        trial.failure = failure->on_split(first + failure->split);
       }
       if (trial.failure) continue;
       const Summary scores = truth.score(outcome.predictions(slot), scorer, false);

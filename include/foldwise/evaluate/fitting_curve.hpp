@@ -89,7 +89,7 @@ inline FittingCurve fitting_curve_of(const Prepared& prepared, const std::string
                                      const Plan& plan, const Scorer& scorer,
                                      const Options& options) {
   require_outputs(scorer, prepared, labels);
-  CurveScores scores(prepared, data, plan, scorer);
+  CurveScores scores(prepared, data, plan, scorer, labels.size());
   ProgressMeter meter(options, plan.size());
   CurveScores::in_batches(prepared, plan, [&](Index first, const Plan& batch) {
     scores.add(first, batch);

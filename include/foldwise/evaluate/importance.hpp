@@ -83,7 +83,7 @@ inline Importance importance_of(const Prepared& prepared, const std::string& nam
   const auto add_batch = [&](Index first, const Plan& batch) {
     const Outcome outcome = run(prepared, batch, request);
     if (const Failure* failure = outcome.failure(0)) {
-      failure->raise(text(name, " failed on split ", first + failure->split, ": "));
+      failure->on_split(first + failure->split).raise_for(name);
     }
     held_out.copy_rows(plan.offset(first), outcome.predictions(0), 0, batch.test_rows().size());
     const auto used = map(sequence(batch.size()),

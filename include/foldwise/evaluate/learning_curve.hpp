@@ -94,7 +94,9 @@ inline LearningCurve learning_curve_of(const Prepared& prepared, const List<std:
                                        const Options& options) {
   require_outputs(scorer, prepared, names);
   LearningCurve curve{scorer.name(), scorer.info().better, plan.name()};
-  auto scores = map(sizes, [&](Index) { return CurveScores(prepared, data, plan, scorer); });
+  auto scores = map(sizes, [&](Index) {
+    return CurveScores(prepared, data, plan, scorer, sizes.size() * names.size());
+  });
   List<List<double>> rows(sizes.size(), List<double>(plan.size()));
   ProgressMeter meter(options, plan.size());
   CurveScores::in_batches(prepared, plan, [&](Index first, const Plan& batch) {

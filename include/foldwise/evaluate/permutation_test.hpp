@@ -36,11 +36,6 @@ struct PermutationTest {
 
 namespace detail {
 
-/// The score that stands for a whole run.
-inline double overall_score(const Summary& summary) {
-  return is_nan(summary.pooled) ? summary.mean : summary.pooled;
-}
-
 inline void count_as_good(PermutationTest& test, double loss_sign) {
   const double slack = is_finite(test.score) ? score_tie * std::abs(test.score) : 0;
   for (const double score : test.by_chance) {
@@ -77,7 +72,7 @@ PermutationTest permutation_test(const E& estimator, const Dataset<T>& data, con
   const Run real_run = run_on(data);
   real_run.require_success();
   const Summary summary = real_run.score(scorer, Detail::brief);
-  test.score = overall_score(summary);
+  test.score = summary.overall();
   require(!is_nan(test.score), "permutation_test: ", test.metric, " is undefined for ", test.model,
           ": ", summary.why_no_pooled);
 
@@ -86,7 +81,7 @@ PermutationTest permutation_test(const E& estimator, const Dataset<T>& data, con
     Random random(shuffles.seed, i);
     const Summary scores =
         run_on(WithTargetsOf<T>(data, shuffler.draw(random))).score(scorer, Detail::brief);
-    test.by_chance[i] = overall_score(scores);
+    test.by_chance[i] = scores.overall();
     if (is_nan(test.by_chance[i])) reasons[i] = scores.why_no_pooled;
     meter.advance(1);
   });

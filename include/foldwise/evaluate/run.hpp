@@ -52,8 +52,7 @@ class Run {
 
   /// Throws the failure, if there is one, naming the split and the candidate.
   void require_success() const {
-    if (failure())
-      failure()->raise(detail::text(name(), " failed on split ", failure()->split, ": "));
+    if (failure()) failure()->raise_for(name());
   }
 
   /// The held-out predictions, split after split. Classes are numbered from 0.
@@ -89,7 +88,7 @@ class Run {
     return {data(), *parts_->held_out.truth, scorer, blocks};
   }
   detail::Influence influence(const detail::Influences& source) const {
-    if (failure()) return {.why = why_failed()};
+    if (failure()) return {.why = failure()->text()};
     return source.of(predictions());
   }
   Interval interval(const detail::Influence& pulls, const detail::Influences& source,
@@ -165,16 +164,12 @@ class Run {
     return *answers.predictions;
   }
 
-  std::string why_failed() const {
-    return detail::text("failed on split ", failure()->split, ": ", failure()->reason);
-  }
-
   Summary summary(const detail::Answers& answers, const Scorer& scorer, Detail detail) const {
     scorer.require_outputs(outputs(), name());
     Summary result{.metric = scorer.name()};
     if (failure()) {
       result.splits.setConstant(plan().size(), detail::not_a_number);
-      result.why_undefined = result.why_no_pooled = why_failed();
+      result.why_undefined = result.why_no_pooled = failure()->text();
     } else {
       result = answers.truth->score(kept(answers), scorer, true);
     }

@@ -107,8 +107,7 @@ class SelectionWork {
       if (const auto end = paths[split].end(features)) {
         chosen_by[paths[split].steps()[*end].columns].push_back(split);
       } else {
-        outcome.fail(slot,
-                     {split, paths[split].failure()->reason, paths[split].failure()->bad_input});
+        outcome.fail(slot, paths[split].failure()->on_split(split));
       }
     }
     for (const auto& [columns, splits] : chosen_by) {

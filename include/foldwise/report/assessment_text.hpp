@@ -31,9 +31,7 @@ inline List<std::string> assessment_notes(const Assessment& all, bool comparison
   const auto own = map(sequence(all.runs.size()), [&](Index i) {
     const Run& run = all.runs[i];
     if (run.failure() && comparison_printed) return List<std::string>{};
-    if (run.failure())
-      return List<std::string>{
-          text("failed on split ", run.failure()->split, ": ", run.failure()->reason)};
+    if (run.failure()) return List<std::string>{run.failure()->text()};
     List<std::string> notes{search_failures(run.choices())};
     for (const Summary& summary : all.summaries[i]) notes.append(summary_notes(summary));
     for (Index m = comparison_printed ? 1 : 0; m < all.intervals[i].size(); ++m) {

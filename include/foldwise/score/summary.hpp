@@ -21,6 +21,9 @@ struct Summary {
   Index undefined = 0;                   ///< How many splits have no score.
   std::string why_undefined = {};
   std::string why_no_pooled = {};
+
+  /// The score that stands for the whole run: the pooled one or, if there is none, the mean.
+  double overall() const { return detail::is_nan(pooled) ? mean : pooled; }
 };
 
 /// How much of a Summary to compute.
