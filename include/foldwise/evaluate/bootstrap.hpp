@@ -17,12 +17,7 @@ namespace detail {
 /// The bootstrap's training sets, without the out-of-bag rows, which a statistic never looks at.
 inline Plan draws_alone(const Bootstrap& how, const Data& data, const Sample& sample) {
   require(how.draws >= 2, "bootstrap: draws = ", how.draws, ", but a spread needs at least 2");
-  // A draw depends on the seed and its number alone.
-  const Plan source = Bootstrap{1, how.seed}.plan(data, sample);
-  Plan plan(text(how.draws, " bootstrap draws"), sample,
-            [source](Index draw) { return source.train(draw); });
-  for (Index draw = 0; draw < how.draws; ++draw) plan.add({});
-  return plan;
+  return how.training_plan(data, sample);
 }
 
 inline BootstrapEstimate run_bootstrap(const Replicator& replicator, const Plan& draws,

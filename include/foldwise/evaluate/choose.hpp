@@ -17,7 +17,7 @@ enum class Rule {
 namespace detail {
 
 /// Means closer than this differ by rounding alone, so shared and separate fits choose alike.
-inline constexpr double score_tie = 1e-10;
+inline double tie_width(double score) { return is_finite(score) ? 1e-10 * std::abs(score) : 0; }
 
 /// Picks a candidate, or says why none can win. A loss is a score times `loss_sign`.
 inline Choice choose(const List<Trial>& trials, const List<std::string>& labels, double loss_sign,
@@ -46,7 +46,7 @@ inline Choice choose(const List<Trial>& trials, const List<std::string>& labels,
   require(scored == 1 || is_finite(loss(best)) || loss(best) < 0, "every candidate's ", metric,
           " is infinite, so none is better than another; choose another metric");
 
-  double slack = is_finite(loss(best)) ? score_tie * std::abs(loss(best)) : 0;
+  double slack = tie_width(loss(best));
   if (rule == Rule::one_standard_error) {
     require(spreads[best].count > 1, "the one-standard-error rule needs at least 2 scored splits");
     slack += is_finite(spreads[best].sigma) ? spreads[best].standard_error() : 0;

@@ -37,7 +37,7 @@ struct PermutationTest {
 namespace detail {
 
 inline void count_as_good(PermutationTest& test, double loss_sign) {
-  const double slack = is_finite(test.score) ? score_tie * std::abs(test.score) : 0;
+  const double slack = tie_width(test.score);
   for (const double score : test.by_chance) {
     if (is_nan(score)) ++test.undefined;
     if (is_nan(score) || loss_sign * score <= loss_sign * test.score + slack) ++test.as_good;

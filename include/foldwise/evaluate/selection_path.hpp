@@ -87,7 +87,7 @@ class SelectionPath {
   bool pays(Index step) const {
     const double before = loss_sign_ * steps_[step - 1].score;
     const double after = loss_sign_ * steps_[step].score;
-    const double tie = is_finite(before) ? score_tie * std::abs(before) : 0;
+    const double tie = tie_width(before);
     return forward_ ? after < before - tie : after <= before + tie;
   }
 

@@ -36,7 +36,7 @@ struct Subsample {
         tested[order[i]] = 1;
         rows += units.places(order[i]).size();
       }
-      plan.add(units.rows_where(sample, [&](Index unit) { return tested[unit] != 0; }));
+      plan.add(units.rows_times(sample, [&](Index unit) { return tested[unit] != 0 ? 1 : 0; }));
     }
     return plan;
   }

@@ -64,12 +64,22 @@ class Units {
     require(size() >= 2, who, ": at least 2 ", noun(), " are needed, but there is ", size());
   }
 
-  /// The rows of `sample` whose unit is chosen(unit).
-  Sample rows_where(const Sample& sample, const auto& chosen) const {
-    Sample rows;
+  /// Each row of `sample`, copies(its unit) times. A branch on those random counts would be
+  /// mispredicted at every other row, so a few copies are always written and the cursor decides.
+  Sample rows_times(const Sample& sample, const auto& copies) const {
+    constexpr Index ahead = 4;
+    Index total = 0;
+    for (const Row unit : unit_of_) total += copies(unit);
+    Sample rows(total + ahead);
+    Row* next = rows.data();
     for (Index place = 0; place < sample.size(); ++place) {
-      if (chosen(unit_of(place))) rows.push_back(sample[place]);
+      const Index count = copies(unit_of(place));
+      const Row row = sample[place];
+      std::fill_n(next, ahead, row);
+      if (count > ahead) std::fill_n(next, count, row);
+      next += count;
     }
+    rows.resize(total);
     return rows;
   }
 
