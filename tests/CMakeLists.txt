@@ -22,13 +22,15 @@ function(foldwise_add_test_folders name)
   foldwise_add_test_program(${name} ${sources})
 endfunction()
 
-foldwise_add_test_folders(fitting core estimators preprocess resample check)
+foldwise_add_test_folders(fitting core estimators preprocess resample)
 foldwise_add_test_folders(evaluation score evaluate ensemble io report)
 
 foldwise_add_test_program(fast_math fast_math.cpp)
 target_compile_options(fast_math_tests PRIVATE -O2 -ffast-math
                        $<$<CXX_COMPILER_ID:Clang>:-Wno-nan-infinity-disabled>)
 
+add_subdirectory(executors)
+add_subdirectory(must_not_compile)
 add_subdirectory(docs)
 
 # libFuzzer supplies the first one's main (see docs/tables.md), and consumer/check.sh builds the

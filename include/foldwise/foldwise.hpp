@@ -1,12 +1,13 @@
 #pragma once
 
-// Everything that needs only Eigen.
+// Everything that needs only Eigen, but for check/check_estimator.hpp, which only tests use.
 #include "foldwise/core/any_estimator.hpp"
 #include "foldwise/ensemble/bagging.hpp"
 #include "foldwise/ensemble/ensemble.hpp"
 #include "foldwise/ensemble/final_model.hpp"
 #include "foldwise/ensemble/stacking.hpp"
 #include "foldwise/estimators/baseline.hpp"
+#include "foldwise/estimators/from_functions.hpp"
 #include "foldwise/estimators/knn/knn.hpp"
 #include "foldwise/estimators/linear/linear.hpp"
 #include "foldwise/estimators/lookup_table.hpp"

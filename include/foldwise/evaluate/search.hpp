@@ -53,4 +53,11 @@ Search<T, ModelOf<E, T>> search(const Grid<E>& grid, const Dataset<T>& data,
                              resampler.plan(data, data.all_rows()), options));
 }
 
+/// Reached only by a mistake, which it names.
+template <Task T, class E, Resampler R = KFold>
+Search<T> search(const Grid<E>& /*grid*/, const Dataset<T>& /*data*/, const R& /*resampler*/ = {},
+                 const Options& /*options*/ = {}) {
+  throw detail::Mistake<E, T>();
+}
+
 }  // namespace foldwise

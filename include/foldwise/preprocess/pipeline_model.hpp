@@ -34,9 +34,7 @@ class PipelineModel : public Predictor<T>, public detail::Wrapper {
   }
 
   void fill(const Matrix& x, Predictions& out, Index first) const override {
-    const Matrix transformed = step_->transform(x);
-    detail::require(transformed.rows() == x.rows(), "Pipeline: transform gave ", transformed.rows(),
-                    " rows for ", x.rows());
+    const Matrix transformed = detail::transform_rows(*step_, x);
     detail::check_new_rows(transformed, inner_->schema().columns(), inner_->takes_missing(),
                            "Pipeline");
     inner_->fill(transformed, out, first);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "foldwise/core/concepts.hpp"
+#include "foldwise/core/turn.hpp"
 
 namespace foldwise {
 
@@ -20,6 +21,7 @@ namespace detail {
 template <Task T, class S>
   requires HasConstFit<S, T> || FitsFeatures<S>
 auto fit_step(const S& step, const Dataset<T>& data) {
+  const Turn turn(!is_thread_safe(step));
   if constexpr (HasConstFit<S, T>) {
     require(!data.has_weights() || FitsDataset<S, T> || FitsWeighted<S, T>,
             "Pipeline: the data has weights, but a step cannot take them; give it fit(x, y, w)");
@@ -40,12 +42,18 @@ concept PassesMissing = S::passes_missing;
 template <class S>
 concept RowWise = S::row_wise;
 
+template <Transforms M>
+Matrix transform_rows(const M& step, const Matrix& x) {
+  const Turn turn(!is_thread_safe(step));
+  Matrix out = step.transform(x);
+  require(out.rows() == x.rows(), "Pipeline: transform gave ", out.rows(), " rows for ", x.rows());
+  return out;
+}
+
 /// The data with the columns that a fitted step makes of it.
 template <Task T, Transforms M>
 Dataset<T> transformed(const M& step, const Dataset<T>& data) {
-  Matrix x = step.transform(data.x());
-  require(x.rows() == data.rows(), "Pipeline: transform gave ", x.rows(), " rows for ",
-          data.rows());
+  Matrix x = transform_rows(step, data.x());
   if constexpr (requires { List<Feature>(step.features()); }) {
     return data.with_features(std::move(x), step.features());
   } else {
