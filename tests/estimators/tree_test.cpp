@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <numeric>
 
 #include "support/compare.hpp"
 #include "support/families.hpp"
@@ -133,6 +135,132 @@ TEST_CASE("Tree equals a naive CART on nodes of many rows", "[tree]") {
   const fw::Tree tree{.max_depth = 2};
   CHECK(difference(tree.fit(data).predictions(data.x()),
                    NaiveTree(data, tree).predictions(data.x())) <= direct);
+}
+
+/// Columns of every kind that a tree treats in its own way: distinct, tied, of a few levels, mostly
+/// at their floor, constant, and a mirror image. More than eight have few levels.
+template <fw::Task T>
+fw::Dataset<T> mixed_columns(fw::Index rows, int classes) {
+  const auto base = noisy<T>({.rows = rows, .columns = 2, .classes = classes});
+  const fw::Matrix noise = normal_matrix(rows, 11, 3);
+  fw::Matrix x(rows, 16);
+  x.leftCols(11) = (noise.colwise() + base.x().col(0)).array().round();
+  x.col(3) = (base.x().col(1) * 3).array().round();
+  x.col(5) = x.col(5).cwiseMax(1) + noise.col(5).cwiseMax(1);
+  x.col(11) = base.x().col(1) + noise.col(0);
+  x.col(12) = (base.x().col(0) * 150).array().round();
+  x.col(13).setConstant(4);
+  x.col(14) = -x.col(3);
+  x.col(15) = (base.x().col(0) + noise.col(1) / 2).cwiseMax(0.3);
+  return with_x(base, x);
+}
+
+/// Counts the nodes whose split is not the one that sorting and summing their own rows gives.
+fw::Index wrong_splits(const fw::List<fw::TreeNode>& nodes, fw::Index node, const fw::Data& data,
+                       fw::Sample rows, fw::Index min_leaf) {
+  const fw::TreeNode& at = nodes[node];
+  if (at.rows != rows.size()) return 1;
+  if (at.is_leaf()) return 0;
+  // With S a side's sums of the target or of the classes' indicators, it scores |S|² / W.
+  const auto add = [&](fw::List<double>& sums, fw::Row row, double sign) {
+    sums[0] += sign * data.weight(row);
+    sums[data.classes() > 0 ? 1 + data.class_of(row) : 1] +=
+        sign * data.weight(row) * (data.classes() > 0 ? 1 : data.target()[row]);
+  };
+  const auto score = [](const fw::List<double>& sums) {
+    return std::inner_product(sums.begin() + 1, sums.end(), sums.begin() + 1, 0.0) / sums[0];
+  };
+  fw::TreeNode best;
+  double best_score = -1;
+  fw::Index cuts = 0;
+  for (fw::Index column = 0; column < data.columns(); ++column) {
+    const double* x = data.x().col(column).data();
+    std::ranges::sort(rows, {}, [x](fw::Row row) { return x[row]; });
+    fw::List<double> left(2 + data.classes(), 0.0);
+    fw::List<double> right = left;
+    for (const fw::Row row : rows) add(right, row, 1);
+    for (fw::Index i = 1; i <= rows.size() - min_leaf; ++i) {
+      add(left, rows[i - 1], 1);
+      add(right, rows[i - 1], -1);
+      if (i < min_leaf || x[rows[i - 1]] == x[rows[i]]) continue;
+      ++cuts;
+      if (score(left) + score(right) <= best_score * (1 + 1e-12)) continue;
+      best_score = score(left) + score(right);
+      best = {.column = column, .threshold = x[rows[i - 1]] / 2 + x[rows[i]] / 2};
+    }
+  }
+  if (at.column != best.column || at.threshold != best.threshold || at.all_cuts != cuts) return 1;
+  fw::Sample sides[2];
+  for (const fw::Row row : rows) sides[data.x()(row, at.column) > at.threshold].push_back(row);
+  return wrong_splits(nodes, at.left, data, sides[0], min_leaf) +
+         wrong_splits(nodes, at.right, data, sides[1], min_leaf);
+}
+
+TEMPLATE_TEST_CASE("every split is the best one, whatever the kind of column", "[tree]",
+                   fw::Regression, fw::Classification) {
+  const int classes = GENERATE(2, 4);
+  const auto check = [&](const auto& data, const fw::Tree& tree) {
+    CAPTURE(classes, data.rows(), tree.name());
+    const auto model = tree.fit(data);
+    CHECK(model.leaves() > 3);
+    CHECK(wrong_splits(model.nodes(), 0, data, data.weighted_rows(data.all_rows()),
+                       tree.min_leaf) == 0);
+  };
+  const auto data = mixed_columns<TestType>(450, classes);
+  const fw::Index least = data.classes() > 0 ? 1 : 3;
+  check(data, {.min_leaf = least});
+  check(data, {.min_leaf = 70});
+  check(data, {.max_leaves = 20});
+  check(data.with_weights(uneven_weights(450)), {.min_leaf = 3});
+  check(mixed_columns<TestType>(4500, classes), {.max_depth = 2});
+}
+
+TEMPLATE_TEST_CASE("a tree grown only where held-out rows go predicts as a whole one", "[tree]",
+                   fw::Regression, fw::Classification) {
+  const auto data = mixed_columns<TestType>(300, GENERATE(2, 4));
+  fw::Sample heavy = fw::detail::sequence<fw::Row>(200);
+  heavy.insert(heavy.begin(), 70, 0);
+  const fw::AnyResampler resampler = GENERATE_COPY(
+      fw::AnyResampler(fw::KFold{.folds = 3}), fw::AnyResampler(fw::Bootstrap{.draws = 2}),
+      fw::AnyResampler(
+          fw::Splits{{heavy, {250}},
+                     {fw::detail::sequence<fw::Row>(90), fw::detail::sequence<fw::Row>(9, 100)}}));
+  const Candidates<TestType> trees{
+      fw::Tree{}, fw::Tree{.max_depth = 4}, fw::Tree{.significance = 0.5},
+      fw::Tree{.min_leaf = 2, .max_leaves = 9}, fw::Tree{.min_leaf = 3, .ccp_alpha = 0.01}};
+  check_same(run_all(trees, data, resampler), run_all(separately(trees), data, resampler), direct);
+}
+
+TEMPLATE_TEST_CASE("threads that share one tree give it the same bits", "[tree]", fw::Regression,
+                   fw::Classification) {
+  const auto data = mixed_columns<TestType>(10'000, GENERATE(2, 4));
+  const Candidates<TestType> trees{fw::Tree{.min_leaf = 20}};
+  check_same(run_all(trees, data, fw::Holdout{}, {.threads = 4}),
+             run_all(trees, data, fw::Holdout{}), 0);
+}
+
+TEST_CASE("a Compressor picks what its mask says, with or without special instructions", "[tree]") {
+  using Compressor = fw::detail::Compressor<int>;
+  const Compressor compress = GENERATE(Compressor{}, Compressor::portable());
+  CHECK(compress.bits(0xa000'0000'0000'00c5, 0xf000'0000'0000'000f) == 0xa5);
+  CHECK(compress.bits(0x8123'4567'89ab'cdef, ~std::uint64_t{0}) == 0x8123'4567'89ab'cdef);
+  for (std::uint64_t mask = 0; mask < 256; ++mask) {
+    fw::List<int> expected[2];
+    for (int i = 0; i < 8; ++i) expected[mask >> i & 1].push_back(i);
+    fw::List<int> kept = fw::detail::sequence<int>(8);
+    fw::List<int> dropped(8);
+    dropped.resize(compress.divide(kept.data(), mask, kept.data(), dropped.data()));
+    kept.resize(8 - dropped.size());
+    CHECK((kept == expected[0] && dropped == expected[1]));
+  }
+}
+
+TEST_CASE("a tree does not split between 0 and -0", "[tree]") {
+  const fw::Vector x = tabulate(40, [](int i) {
+    return i % 4 == 0 ? 0.0 : i % 4 == 1 ? -0.0 : -1.0;
+  });
+  const fw::IntVector y = tabulate(40, [](int i) { return i % 4 == 0; }).cast<int>();
+  CHECK(fw::Tree{}.fit(x, y).leaves() == 2);
 }
 
 TEST_CASE("of equal gains the lowest column and threshold win", "[tree]") {

@@ -43,9 +43,10 @@ template <TreeCriterion C>
 double impurity_of(const C& criterion, Span<double> shares) {
   if constexpr (std::same_as<C, Impurity>) {
     double sum = 0;
-    for (const double share : shares) {
-      if (share > 0)
-        sum += share * (criterion == Impurity::entropy ? -std::log2(share) : 1 - share);
+    if (criterion == Impurity::entropy) {
+      for (const double share : shares) sum -= share > 0 ? share * std::log2(share) : 0;
+    } else {
+      for (const double share : shares) sum += share * (1 - share);
     }
     return sum;
   } else {

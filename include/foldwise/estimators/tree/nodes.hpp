@@ -39,6 +39,19 @@ struct Nodes {
     const TreeNode& at = list[node];
     return value(at.column) <= at.threshold ? at.left : at.right;
   }
+
+  /// Puts the tree `scion` in the place of the leaf that is its root.
+  void graft(Index leaf, const Nodes& scion) {
+    const Index shift = size() - 1;
+    for (Index i = 0; i < scion.size(); ++i) {
+      TreeNode& node = i == 0 ? list[leaf] : list.emplace_back();
+      node = scion[i];
+      if (node.is_leaf()) continue;
+      node.left += shift;
+      node.right += shift;
+    }
+    all_means.append(Span<double>(scion.all_means).slice(width, scion.all_means.size() - width));
+  }
 };
 
 /// Which nodes of a grown tree keep their split: one candidate's view of the tree that all share.

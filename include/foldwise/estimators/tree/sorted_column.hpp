@@ -1,116 +1,155 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstdint>
 #include <utility>
 
 #include "foldwise/core/data.hpp"
+#include "foldwise/estimators/tree/order.hpp"
 
 namespace foldwise::detail {
 
+/// Sorts items by their upper 32 bits, in `Digits` passes. Equals keep their order.
+template <int Digits>
+void radix_sort(Buffer<std::uint64_t>& items, Index count) {
+  constexpr int bits = (32 + Digits - 1) / Digits;
+  const auto digit_of = [](std::uint64_t item, int digit) {
+    return item >> (32 + bits * digit) & low_bits(bits);
+  };
+  Row starts[std::size_t{Digits}][1 << bits] = {};
+  for (const std::uint64_t item : Span(items.data(), count))
+    unrolled<Digits>([&](int digit) { ++starts[digit][digit_of(item, digit)]; });
+  Buffer<std::uint64_t> moved;
+  for (int digit = 0; digit < Digits; ++digit) {
+    if (starts[digit][digit_of(*items.data(), digit)] == count) continue;
+    Row sum = 0;
+    for (Row& start : starts[digit]) sum += std::exchange(start, sum);
+    std::uint64_t* to = moved.reserve(count);
+    for (const std::uint64_t item : Span(items.data(), count))
+      to[starts[digit][digit_of(item, digit)]++] = item;
+    std::swap(items, moved);
+  }
+}
+
 /// Sorts ascending rows by their values. Equal values keep their order.
-inline void sort_by_value(List<Row>& rows, const double* values) {
+template <std::floating_point Real>
+void sort_by_value(Row* rows, Index count, const Real* values) {
   const auto by_value = [values](Row a, Row b) {
     return values[a] < values[b] || (values[a] == values[b] && a < b);
   };
-  if (rows.size() < 64) return std::sort(rows.begin(), rows.end(), by_value);
+  if (count < 32) return std::sort(rows, rows + count, by_value);
 
   // A radix sort on floats, which are half the work of doubles. They only narrow the order down:
   // rows with equal floats are then put right by their doubles.
-  const double pivot = values[rows[0]];
-  List<std::uint64_t> items(rows.size());
-  std::array<std::array<Row, 256>, 4> counts{};
-  for (Index i = 0; i < rows.size(); ++i) {
-    const double shifted = std::clamp(values[rows[i]] - pivot, -1e38, 1e38);
+  const Real pivot = values[rows[0]];
+  Buffer<std::uint64_t> sorted;
+  std::uint64_t* items = sorted.reserve(count);
+  for (Index i = 0; i < count; ++i) {
+    const Real shifted = std::min(std::max(values[rows[i]] - pivot, -1e38), 1e38);
     const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(shifted));
-    const std::uint32_t key = bits >> 31 != 0 ? 0 - bits : bits | 0x8000'0000;
+    const std::uint32_t sign = 0 - (bits >> 31);
+    const std::uint32_t key = 0x8000'0000 + (((bits & 0x7fff'ffff) ^ sign) - sign);
     items[i] = std::uint64_t{key} << 32 | static_cast<std::uint32_t>(rows[i]);
-    for (std::size_t digit = 0; digit < 4; ++digit) ++counts[digit][key >> 8 * digit & 0xff];
   }
-  List<std::uint64_t> moved(rows.size());
-  for (std::size_t digit = 0; digit < 4; ++digit) {
-    if (std::ranges::max(counts[digit]) == rows.size()) continue;
-    Row start = 0;
-    for (Row& count : counts[digit]) start += std::exchange(count, start);
-    for (const std::uint64_t item : items)
-      moved[counts[digit][item >> (32 + 8 * digit) & 0xff]++] = item;
-    std::swap(items, moved);
-  }
-  for (Index first = 0, i = 0; i < rows.size(); ++i) {
-    rows[i] = static_cast<Row>(items[i] & 0xffff'ffff);
-    if (i + 1 < rows.size() && items[i + 1] >> 32 == items[i] >> 32) continue;
-    const auto from = rows.begin() + first;
-    const auto to = rows.begin() + (first = i + 1);
-    if (!std::is_sorted(from, to, by_value)) std::sort(from, to, by_value);
+  count < 4096 ? radix_sort<4>(sorted, count) : radix_sort<3>(sorted, count);
+  items = sorted.data();
+  for (Index i = 0; i < count; ++i) rows[i] = static_cast<Row>(items[i] & 0xffff'ffff);
+  for (Index i = 1; i < count; ++i) {
+    const auto same_key = [&](Index other) { return items[other] >> 32 == items[i] >> 32; };
+    if (!same_key(i - 1) || values[rows[i - 1]] <= values[rows[i]]) continue;
+    Index first = i;
+    while (first > 0 && same_key(first - 1)) --first;
+    while (i + 1 < count && same_key(i + 1)) ++i;
+    std::sort(rows + first, rows + i + 1, by_value);
   }
 }
 
 /// A column's rows in ascending order of value: sorted once, for every split.
-struct SortedColumn {
-  const double* values = nullptr;  ///< By row.
-  /// The lowest value. Rows that have it stay out of `order` if they are many, as in a column of
-  /// counts or indicators: their sums follow from the node's totals.
-  double floor = infinity;
-  List<Row> order = {};
-  List<Row> gaps = {};  ///< Rows that hold NaN.
-  bool ties = false;    ///< Two rows of `order` have the same value.
-
-  /// For a column of few distinct values, those values and each row's place among them. Counting
-  /// the rows of each level then replaces keeping them in order.
-  List<double> levels = {};
-  List<std::uint16_t> codes = {};
-
-  static constexpr Index max_levels = 1024;
-
+template <Task T>
+class SortedColumn {
+ public:
   SortedColumn() = default;
-  SortedColumn(const double* column, Index rows) : values(column) {
-    for (Index row = 0; row < rows; ++row) {
-      if (!is_nan(values[row])) floor = std::min(floor, values[row]);
+  SortedColumn(const Data& data, Index column, const double* values) {
+    const Span<double> all(values, data.rows());
+    double floor = infinity;
+    Index missing = 0;
+    for (const double value : all) {
+      if (is_nan(value)) {
+        ++missing;
+      } else if (value < floor) {
+        floor = value;
+      }
     }
-    const auto at_floor = [&](double value) { return !is_nan(value) && value == floor; };
-    const bool sparse = std::count_if(values, values + rows, at_floor) > rows / 3;
-    for (Row row = 0; row < rows; ++row) {
-      if (!sparse || !at_floor(values[row])) (is_nan(values[row]) ? gaps : order).push_back(row);
+    floor_ = floor;
+    const auto at_floor = [floor](double value) { return !is_nan(value) & (value == floor); };
+    const Index lowest = std::ranges::count_if(all, at_floor);
+    const bool sparse = lowest > data.rows() / 4;
+    const Order& order = allocate(column, data.rows() - missing - (sparse ? lowest : 0));
+    Row* end = order.rows;
+    for (Row row = 0; row < all.size(); ++row) {
+      *end = row;
+      if (is_nan(values[row])) {
+        gaps_.push_back(row);
+      } else {
+        end += sparse & at_floor(values[row]) ? 0 : 1;
+      }
     }
-    sort_by_value(order, values);
-    const auto equal = [&](Row a, Row b) { return values[a] == values[b]; };
-    ties = std::ranges::adjacent_find(order, equal) != order.end();
-    if (ties && order.size() == rows) encode();
+    sort_by_value(order.rows, order.count, values);
+    mark(data, values);
   }
 
-  bool counted() const { return !codes.empty(); }
+  const Order& order() const { return storage_[0]; }
+  /// The lowest value. Rows that have it stay out of the order if they are many, as in a column of
+  /// counts or indicators: their sums follow from a node's totals.
+  double floor() const { return floor_; }
+  /// Rows that hold NaN.
+  const List<Row>& gaps() const { return gaps_; }
 
-  /// This column with `fill` in its gaps. `storage` receives the values and must outlive it.
-  SortedColumn filled(double fill, Index rows, List<double>& storage) const {
-    storage = {values, values + rows};
-    for (const Row row : gaps) storage[row] = fill;
-    if (fill <= floor) return {storage.data(), rows};
-    SortedColumn column = *this;
-    column.values = storage.data();
-    const auto place =
-        std::ranges::partition_point(column.order, [&](Row row) { return values[row] < fill; });
-    column.order.insert(place, gaps.begin(), gaps.end());
-    column.ties = true;
-    if (column.order.size() == rows) column.encode();
+  /// This column once its gaps hold one number, as they do in `values`.
+  SortedColumn filled(const Data& data, const double* values) const {
+    const double fill = values[gaps_[0]];
+    if (fill <= floor_) return {data, order().column, values};
+    SortedColumn column;
+    column.floor_ = floor_;
+    const Span<Row> rows(order().rows, order().count);
+    const auto place = std::ranges::partition_point(rows, [&](Row i) { return values[i] < fill; });
+    Row* to = column.allocate(order().column, rows.size() + gaps_.size()).rows;
+    to = std::copy(rows.begin(), place, to);
+    to = std::copy(gaps_.begin(), gaps_.end(), to);
+    std::copy(place, rows.end(), to);
+    column.mark(data, values);
     return column;
   }
 
  private:
-  void encode() {
-    codes.resize(order.size());
-    for (const Row row : order) {
-      if (levels.empty() || levels.back() != values[row]) levels.push_back(values[row]);
-      codes[row] = static_cast<std::uint16_t>(levels.size() - 1);
-      if (levels.size() > std::min(max_levels, order.size() / 32)) {
-        levels = List<double>();
-        codes = List<std::uint16_t>();
-        return;
-      }
-    }
-    order = List<Row>();
+  const Order& allocate(Index column, Index count) {
+    storage_.push_back({column, count});
+    storage_.allocate();
+    return order();
   }
+
+  void mark(const Data& data, const double* values) {
+    const double* target = data.target().data();
+    const bool labelled = data.classes() == 2;
+    OrderWriter writer(order());
+    for (Index first = 0; first < order().count; first += Marks::size) {
+      const Index size = std::min(Marks::size, order().count - first);
+      const Row* rows = order().rows + first;
+      Marks marks;
+      for (Index i = size - 1; i >= 0; --i) {
+        const bool step = first + i == 0 || values[rows[i - 1]] < values[rows[i]];
+        marks.steps = 2 * marks.steps + (step ? 1 : 0);
+        if (labelled) marks.labels = 2 * marks.labels + (target[rows[i]] > 0 ? 1 : 0);
+      }
+      writer.append(marks, static_cast<std::uint64_t>(size));
+    }
+    writer.finish();
+  }
+
+  Orders<T> storage_;
+  double floor_ = 0;
+  List<Row> gaps_;
 };
 
 }  // namespace foldwise::detail

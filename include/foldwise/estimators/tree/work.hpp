@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <memory>
+#include <mutex>
 #include <utility>
 
 #include "foldwise/core/job.hpp"
-#include "foldwise/core/numeric/moments.hpp"
 #include "foldwise/estimators/tree/grower.hpp"
 #include "foldwise/estimators/tree/model.hpp"
 #include "foldwise/estimators/tree/pruning.hpp"
@@ -13,53 +13,42 @@
 
 namespace foldwise::detail {
 
-/// Sorts each column once for all splits. On each split, one tree serves all the candidates that
-/// differ only in where they stop or how they are pruned.
+/// Sorts or codes each column once for all splits. On each split, one tree serves all the
+/// candidates that differ only in where they stop or how they are pruned.
 template <class Tree, Task T>
 class TreeWork {
  public:
   TreeWork(Span<Tree> candidates, Job<T> job)
-      : candidates_(candidates.copy()), job_(std::move(job)), columns_(job_.data.columns()) {
-    const Matrix& x = job_.data.x();
-    job_.executor.parallel_if(x.size() > 10'000).for_each(x.cols(), [&](Index j) {
-      columns_[j] = SortedColumn(x.data() + j * x.rows(), x.rows());
-    });
-  }
+      : candidates_(candidates.copy()),
+        job_(std::move(job)),
+        table_(job_.data,
+               std::ranges::all_of(candidates,
+                                   [](const Tree& tree) { return is_quadratic(tree.criterion); }),
+               job_.executor) {}
 
   void answer(const Plan& plan, Outcome& outcome) const {
     const auto groups = group_by(outcome.slots(), [&](Index a, Index b) {
       return grow_alike(candidates_[outcome.candidate(a)], candidates_[outcome.candidate(b)]);
     });
-    outcome.for_each_split(job_.executor, [&](Index split) {
+    // A tree takes about as much memory as the data. Large ones share the threads one at a time.
+    const Executor executor = job_.executor.parallel_if(job_.data.x().size() < 20'000'000);
+    outcome.for_each_split(executor, [&](Index split) {
       const Sample train = job_.data.weighted_rows(plan.train(split));
-      const SplitColumns columns(*this, train);
-      job_.executor.for_each(groups.size(), [&](Index group) {
-        outcome.attempt(groups[group], split,
-                        [&] { answer_group(plan, split, train, columns, groups[group], outcome); });
+      const TreeColumns<T> columns(table_, train, job_.executor);
+      executor.for_each(groups.size(), [&](Index group) {
+        outcome.attempt(groups[group], split, [&] {
+          std::unique_ptr<TreeGrower> grower = take_grower();
+          answer_group(plan, split, train, columns, groups[group], *grower, outcome);
+          const std::lock_guard lock(mutex_);
+          growers_.push_back(std::move(grower));
+        });
       });
     });
   }
 
  private:
-  /// The sorted columns, with any gaps filled for one training set.
-  struct SplitColumns {
-    List<const SortedColumn*> all;
-    List<SortedColumn> filled;
-    List<List<double>> values;
-
-    SplitColumns(const TreeWork& work, const Sample& train)
-        : all(map(work.columns_, [](const SortedColumn& column) { return &column; })) {
-      const Data& data = work.job_.data;
-      if (!data.has_missing()) return;
-      const Scaling scaling = scaling_of(data, train, work.job_.executor);
-      filled.resize(all.size());
-      values.resize(all.size());
-      for (Index j = 0; j < all.size(); ++j) {
-        if (!all[j]->gaps.empty())
-          all[j] = &(filled[j] = all[j]->filled(scaling.mean[j], data.rows(), values[j]));
-      }
-    }
-  };
+  using Criterion = decltype(Tree::criterion);
+  using TreeGrower = Grower<T, Criterion>;
 
   static bool grow_alike(const Tree& a, const Tree& b) {
     const bool validated = a.prune == Prune::reduced_error;
@@ -68,70 +57,98 @@ class TreeWork {
            (!validated || (a.validation_fraction == b.validation_fraction && a.seed == b.seed));
   }
 
-  void answer_group(const Plan& plan, Index split, const Sample& train, const SplitColumns& columns,
-                    const List<Index>& slots, Outcome& outcome) const {
-    const Tree& first = candidates_[outcome.candidate(slots[0])];
-    const Split parts =
-        first.prune == Prune::reduced_error
-            ? Holdout{first.validation_fraction, first.seed}.plan(job_.data, train)[0]
-            : Split{train, {}};
-    Grower grower(job_.data, columns.all, parts.train, first.criterion, first.min_leaf,
-                  job_.executor);
-    const Nodes& nodes = grower.nodes();
-    const auto value = [&](Row row, Index column) { return columns.all[column]->values[row]; };
+  /// Whether a node's split can be decided without a look at other branches or further down.
+  static bool decides_locally(const Tree& tree) {
+    return tree.max_leaves == unlimited && tree.ccp_alpha == 0 && tree.prune == Prune::none;
+  }
 
-    const List<Subtree> subtrees = map(slots, [&](Index slot) {
+  std::unique_ptr<TreeGrower> take_grower() const {
+    const std::lock_guard lock(mutex_);
+    if (growers_.empty()) return std::make_unique<TreeGrower>();
+    std::unique_ptr<TreeGrower> grower = std::move(growers_.back());
+    growers_.pop_back();
+    return grower;
+  }
+
+  void answer_group(const Plan& plan, Index split, const Sample& train,
+                    const TreeColumns<T>& columns, const List<Index>& slots, TreeGrower& grower,
+                    Outcome& outcome) const {
+    const Tree& first = candidates_[outcome.candidate(slots[0])];
+    Growth<T, Criterion> growth{.table = &table_,
+                                .columns = &columns,
+                                .executor = &job_.executor,
+                                .criterion = &first.criterion,
+                                .min_leaf = first.min_leaf,
+                                .test = plan.test(split),
+                                .only_reached = !outcome.wants_models()};
+    Index full_depth = 0;  // Some candidate needs every node above it.
+    for (const Index slot : slots) {
       const Tree& tree = candidates_[outcome.candidate(slot)];
-      Subtree subtree = grow(nodes, tree.max_leaves, [&](Index node, Index depth) {
-        job_.executor.check_stop();
+      growth.max_depth = std::max(growth.max_depth, std::min(tree.max_depth, tree.max_leaves - 1));
+      growth.only_reached &= decides_locally(tree);
+      if (tree.max_leaves == unlimited && tree.significance == 1)
+        full_depth = std::max(full_depth, tree.max_depth);
+    }
+    const bool validated = first.prune == Prune::reduced_error;
+    const Split parts =
+        validated ? Holdout{first.validation_fraction, first.seed}.plan(job_.data, train)[0]
+                  : Split{};
+    grower.plant(growth, validated ? parts.train : train);
+    if (full_depth >= growth.max_depth) grower.split_all();
+
+    const Nodes& nodes = grower.nodes();
+    for (const Index slot : slots) {
+      const Tree& tree = candidates_[outcome.candidate(slot)];
+      const auto may_split = [&](Index node, Index depth) {
         return depth < tree.max_depth && grower.split(node) &&
                (tree.significance == 1 || adjusted_p_value(nodes, node) <= tree.significance);
-      });
+      };
+      if (decides_locally(tree) && !outcome.wants_models()) {
+        predict(grower, may_split, outcome.predictions(slot), plan.offset(split));
+        continue;
+      }
+      Subtree subtree = grow(nodes, tree.max_leaves, may_split);
       if (tree.ccp_alpha > 0) prune_by_cost_complexity(nodes, subtree, tree.ccp_alpha);
       if (tree.prune == Prune::mdl) prune_by_code_length(nodes, subtree);
-      if (tree.prune == Prune::reduced_error)
-        prune_by_validation(nodes, subtree, job_.data, parts.test, value);
+      if (validated) {
+        prune_by_validation(nodes, subtree, job_.data, parts.test,
+                            [&](Row row, Index column) { return columns.values[column][row]; });
+      }
       if (outcome.wants_models()) {
         outcome.keep(slot, split,
                      std::make_shared<const TreeModel<T>>(job_.data, subtree.extract(nodes)));
       }
-      return subtree;
-    });
-
-    // Each row goes down the shared tree once, and each candidate stops somewhere on that path.
-    const List<Index> leaves = map(plan.test(split), [&](Row row) {
-      Index node = 0;
-      while (!nodes[node].is_leaf()) {
-        node = nodes.child(node, [&](Index column) { return value(row, column); });
-      }
-      return node;
-    });
-    for (Index i = 0; i < slots.size(); ++i) {
-      predict(nodes, subtrees[i], leaves, outcome.predictions(slots[i]), plan.offset(split));
+      predict(
+          grower, [&](Index node, Index) { return subtree.splits(node); },
+          outcome.predictions(slot), plan.offset(split));
     }
   }
 
-  /// Writes what `subtree` predicts for rows that reach `leaves` of the whole tree.
-  static void predict(const Nodes& nodes, const Subtree& subtree, Span<Index> leaves,
-                      Predictions& out, Index first) {
-    List<Index> stop = sequence(nodes.size());
-    Predictions at(nodes.size(), out.probabilities.cols(), out.outputs());
-    for (Index node = 0; node < nodes.size(); ++node) {  // Parents come before their children.
-      if (nodes[node].is_leaf()) {
-        at.set_from_means(node, nodes.means(stop[node]));
-      } else if (stop[node] != node || !subtree.splits(node)) {
-        stop[nodes[node].left] = stop[nodes[node].right] = stop[node];
+  /// Gives each test row the prediction of its first node that fails splits(node, depth).
+  static void predict(const TreeGrower& grower, const auto& splits, Predictions& out, Index first) {
+    const Index width = out.probabilities.cols();
+    for (List<std::pair<Index, Index>> waiting{{0, 0}}; !waiting.empty();) {
+      auto [node, depth] = waiting.back();
+      waiting.pop_back();
+      for (; !grower.reached(node).empty() && splits(node, depth); node = grower.nodes()[node].left)
+        waiting.emplace_back(grower.nodes()[node].right, ++depth);
+      const std::span<const Row> places = grower.reached(node);
+      if (places.empty()) continue;
+      const Span<double> means = grower.nodes().means(node);
+      out.set_from_means(first + places[0], means);
+      const double value = out.values[first + places[0]];
+      for (const Row place : places.subspan(1)) {
+        out.values[first + place] = value;
+        std::copy_n(means.data(), width, out.probabilities_of(first + place));
       }
-    }
-    for (Index i = 0; i < leaves.size(); ++i) out.values[first + i] = at.values[leaves[i]];
-    for (Index i = 0; out.has_probabilities() && i < leaves.size(); ++i) {
-      std::copy_n(at.probabilities_of(leaves[i]), nodes.width, out.probabilities_of(first + i));
     }
   }
 
   List<Tree> candidates_;
   Job<T> job_;
-  List<SortedColumn> columns_;
+  TreeTable<T> table_;
+  mutable std::mutex mutex_;
+  mutable List<std::unique_ptr<TreeGrower>> growers_;  ///< Idle ones, kept for their memory.
 };
 
 }  // namespace foldwise::detail
