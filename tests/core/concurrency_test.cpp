@@ -53,6 +53,27 @@ TEST_CASE("an estimator that is not thread-safe runs alone inside any composite"
   CHECK(room.crowded);  // So the declaration was what kept them apart.
 }
 
+struct UnsafeStep {
+  static constexpr bool thread_safe = false;
+  Room* room = nullptr;
+
+  UnsafeStep fit(const fw::Matrix& /*x*/) const {
+    room->visit();
+    return *this;
+  }
+  fw::Matrix transform(const fw::Matrix& x) const {
+    room->visit();
+    return x;
+  }
+};
+
+TEST_CASE("a step that is not thread-safe runs alone", "[threads]") {
+  Room room;
+  fw::importance(fw::Pipeline{UnsafeStep{&room}, Watched{}}, noisy_curve(), fw::Mse{}, fw::KFold{},
+                 {}, {.threads = 4});
+  CHECK_FALSE(room.crowded);
+}
+
 struct UnsafeHook : Watched {
   static fw::Work share(fw::Span<UnsafeHook> candidates, const fw::Job<fw::Regression>& job) {
     candidates[0].on_fit();

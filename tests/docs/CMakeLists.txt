@@ -1,6 +1,7 @@
 # Every C++ block of the README and the manual is compiled and run. A block with a main is a
 # program of its own. Any other is the body of a test, and may use the names in given.hpp: those for
 # classes or, after the line <!-- given: regression -->, those for numbers.
+include(${PROJECT_SOURCE_DIR}/cmake/executors.cmake)
 file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
 list(APPEND pages ${PROJECT_SOURCE_DIR}/README.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
@@ -29,7 +30,11 @@ foreach(page IN LISTS pages)
       file(CONFIGURE OUTPUT ${name}.cpp CONTENT "@code@" @ONLY)
       foldwise_add_executable(${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
       target_link_libraries(${name} PRIVATE ${library})
-      add_test(NAME ${name} COMMAND ${name})
+      if(library STREQUAL foldwise_with_mpi)
+        foldwise_add_mpi_test(${name} ${name} 2)
+      else()
+        add_test(NAME ${name} COMMAND ${name})
+      endif()
       continue()
     endif()
     string(REGEX MATCHALL "#include [^\n]*\n" own_includes "${code}")

@@ -61,7 +61,7 @@ Examined<T> examine(const E& original) {
         };
       } else {
         return [model = share_value(fit_step(copy, data.with_plain_labels()))](const Matrix& x) {
-          return Matrix(model->transform(x));
+          return transform_rows(*model, x);
         };
       }
     };
