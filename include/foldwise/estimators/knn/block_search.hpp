@@ -1,193 +1,207 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
+#include <concepts>
 #include <cstdint>
-#include <utility>
+#include <cstring>
 
-#include "foldwise/estimators/knn/float_index.hpp"
+#include "foldwise/estimators/knn/cells.hpp"
 
-namespace foldwise::detail {
+namespace foldwise::detail::knn {
 
-/// Finds the Euclidean neighbours of up to 64 nearby queries at once. They walk the cells together,
-/// each dropping out of those beyond its reach, and meet a leaf's rows as a small matrix product:
-/// a k-d tree's pruning in few dimensions, and the speed of brute force in many.
+/// Finds the rows within a limit of each of up to 64 nearby codes. The queries walk the cells
+/// together, so a leaf is fetched once for all, and each drops out of those beyond its reach: a k-d
+/// tree's pruning in few dimensions, and the speed of brute force in many.
+template <Index Lanes>
 class BlockSearch {
  public:
+  using Set = std::uint64_t;  ///< A bit per query, or per row of a leaf.
   static constexpr Index capacity = 64;
 
-  BlockSearch(const FloatIndex& index, const Points& points, const ScaledDistance& distance)
-      : index_(&index),
-        points_(&points),
-        distance_(&distance),
-        by_query_(capacity * index.width(), 0.0F),
-        by_column_(capacity * index.columns(), 0.0F),
-        queries_(capacity),
-        nearest_(capacity) {}
+  /// `size` queries may be set, up to the capacity.
+  BlockSearch(const Lattice& lattice, const Cells<Lanes>& cells, Index size)
+      : lattice_(&lattice),
+        cells_(&cells),
+        code_(lattice.width()),
+        by_column_(divide_up(size, 16) * lattice.pairs()),
+        terms_(size * lattice.pairs()),
+        cuts_((divide_up(lattice.pairs(), slab) + 1) * capacity) {}
 
-  const Nearest& nearest(Index query) const { return nearest_[query]; }
-
-  /// `homes` has the leaf in which each query falls.
-  void run(Span<const double*> queries, Span<Index> homes, Index k, bool exactly_k) {
-    vectorized([&]() __attribute__((always_inline)) {
-      for (Index q = 0; q < queries.size(); ++q) {
-        float* point = by_query_.data() + q * index_->width();
-        queries_[q] = {queries[q], index_->convert(queries[q], point)};
-        for (Index j = 0; j < index_->columns(); ++j) {
-          by_column_[j * capacity + q] = std::exchange(point[j], -point[j]);
-        }
-        nearest_[q].reset(k, exactly_k);
-        update_reach(q);
-      }
-    });
-    // A query's own leaf comes first, since it shrinks the reach most.
-    List<std::pair<Index, Set>> visited;
-    for (Index q = 0; q < queries.size(); ++q) {
-      if (visited.empty() || visited.back().first != homes[q]) visited.emplace_back(homes[q], 0);
-      visited.back().second |= Set{1} << q;
+  void set(Index q, const double* point, Index home) {
+    lattice_->encode(point, code_.data());
+    const Index pairs = lattice_->pairs();
+    // Skipping a few zeros would save less than the uneven loops cost.
+    Index zeros = 0;
+    for (Index j = 0; j < pairs; ++j) zeros += (code_[2 * j] | code_[2 * j + 1]) == 0 ? 1 : 0;
+    const int dense = zeros <= 3 ? 1 : 0;
+    Term* last = &terms_[q * pairs];
+    const Term** const cuts = &cuts_[q];
+    const Code* const code = code_.data();
+    Sixteen* const group = &by_column_[q / 16 * pairs];
+    cuts[0] = last;
+    for (Index j = 0; j < pairs; ++j) {
+      const Code a = code[2 * j];
+      const Code b = code[2 * j + 1];
+      std::memcpy(group[j].codes + q % 16 * 2, code + 2 * j, 2 * sizeof(Code));
+      *last = {static_cast<std::int32_t>(j),
+               {static_cast<Code>(-2 * a), static_cast<Code>(-2 * b)}};
+      last += (a | b | dense) != 0 ? 1 : 0;
+      cuts[(j / slab + 1) * capacity] = last;
     }
-    for (const auto& [leaf, members] : visited) scan(leaf, members);
+    probes_[q] = {knn::squared_length(code_.data(), code_.size()), home};
+  }
 
-    const double* middle = queries[queries.size() / 2];
-    List<std::pair<Index, Set>> stack{{0, ~Set{0} >> (capacity - queries.size())}};
-    while (!stack.empty()) {
-      auto [cell, active] = stack.back();
-      stack.pop_back();
-      for (const auto& [leaf, members] : visited) active &= leaf == cell ? ~members : active;
-      if (active == 0 || index_->empty(cell)) continue;
-      if (cell > 0) active = within_reach(cell, active);
-      const Cells::Cell& at = index_->cells()[cell];
-      if (at.left < 0) {
-        scan(cell, active);
-      } else if (active != 0) {
-        const Index near = middle[at.column] > at.threshold ? 1 : 0;
-        stack.emplace_back(at.left + 1 - near, active);
-        stack.emplace_back(at.left + near, active);
+  Key squared_length(Index q) const { return probes_[q].squared_length; }
+
+  /// Calls meet(query, lanes, keys, rows) with the lanes of a leaf whose keys are below the query's
+  /// limit. It has none at first, and `meet` returns the next.
+  template <std::invocable<Index, Set, const Key*, const Row*> Meet>
+  void run(Set queries, const Meet& meet) {
+    std::ranges::fill(limits_, no_limit);
+    const auto visit = [&](Index cell, Set active) {
+      for (Set hit = scan(cell, active); hit != 0; hit &= hit - 1) {
+        const Index q = std::countr_zero(hit);
+        limits_[q] = meet(q, lanes_[q], keys_[q], cells_->leaf(cell).rows);
+      }
+    };
+    // A query's own leaf comes first, since it lowers the limit most.
+    homes_.clear();
+    Index middle = 0;
+    for (Set rest = queries; rest != 0; rest &= rest - 1) {
+      const Index q = std::countr_zero(rest);
+      const Index home = probes_[q].home;
+      if (homes_.empty() || homes_.back().cell != home) homes_.push_back({home, 0});
+      homes_.back().queries |= Set{1} << q;
+      if (2 * std::popcount(rest) >= std::popcount(queries)) middle = q;
+    }
+    for (const auto [cell, active] : homes_) visit(cell, active);
+
+    stack_.push_back({0, queries});
+    while (!stack_.empty()) {
+      auto [cell, active] = stack_.back();
+      stack_.pop_back();
+      const auto& at = (*cells_)[cell];
+      if (at.right == 0)
+        prefetch(Span<Code>(cells_->columns(cell)->codes, 2 * Lanes * lattice_->pairs()));
+      // Just above the leaves a box rules out too little to pay.
+      if (cell > 0 && at.right != cell + 2) active = within_reach(cell, active);
+      if (active == 0) continue;
+      if (at.right == 0) {
+        for (const Visit& home : homes_) active &= home.cell == cell ? ~home.queries : active;
+        visit(cell, active);
+      } else {
+        const Code code = by_column_[middle / 16 * lattice_->pairs() + at.column / 2]
+                              .codes[middle % 16 * 2 + at.column % 2];
+        stack_.push_back({code > at.threshold ? cell + 1 : at.right, active});
+        stack_.push_back({code > at.threshold ? at.right : cell + 1, active});
       }
     }
   }
 
  private:
-  using Set = std::uint64_t;  // A bit per query.
+  /// Pairs of columns that all queries take before the next, so that they stay in the first cache.
+  static constexpr Index slab = 64;
 
-  struct Query {
-    const double* exact = nullptr;
-    float squared_length = 0;
-    float limit = 0;  ///< A row is in reach only if |b|²/2 - a·b is below this.
+  /// Two columns of a query, times -2. Pairs of zeros are left out, which suits sparse data.
+  struct Term {
+    std::int32_t pair = 0;
+    Code codes[2] = {};
   };
 
-  [[gnu::always_inline]] void update_reach(Index q) {
-    const float reach = index_->shrink(nearest_[q].reach());
-    Query& query = queries_[q];
-    query.limit = (reach - query.squared_length * (1 - index_->slack())) / 2;
-    box_reach_[static_cast<std::size_t>(q)] = reach + query.squared_length * index_->slack();
-  }
+  struct Probe {
+    Key squared_length = 0;
+    Index home = 0;
+  };
+
+  /// A pair of columns of sixteen queries.
+  struct alignas(64) Sixteen {
+    Code codes[32] = {};
+  };
+
+  struct Visit {
+    Index cell = 0;
+    Set queries = 0;
+  };
 
   Set within_reach(Index cell, Set active) const {
-    return vectorized([&]() __attribute__((always_inline)) {
-      const float* lower = index_->lower(cell);
-      const float* upper = index_->upper(cell);
+    return with_pair_products([&](auto add_products) __attribute__((always_inline)) {
+      const Code* lower = cells_->lower(cell);
+      const Code* upper = cells_->upper(cell);
+      const Index pairs = lattice_->pairs();
       Set near = 0;
-      for (Index q = 0; q < capacity; q += 2 * Floats::size) {
-        if ((active >> q & 0xffff) == 0) continue;
-        Floats sums[2] = {};
-        for (Index j = 0; j < index_->columns(); ++j) {
-          unrolled<2>([&](Index v) {
-            const Floats value = Floats::load(by_column_.data() + j * capacity + q + 8 * v);
-            const Floats gap =
-                value - min(max(value, Floats::all(lower[j])), Floats::all(upper[j]));
-            sums[v] = mul_add(gap, gap, sums[v]);
+      for (Set rest = active; rest != 0;) {
+        const Index q = std::countr_zero(rest) & ~15;
+        rest &= ~(Set{0xffff} << q);
+        const Sixteen* const group = &by_column_[q / 16 * pairs];
+        Ints sums[2] = {};
+        for (Index j = 0; j < pairs; ++j) {
+          unrolled<2>([&](Index v) __attribute__((always_inline)) {
+            const Shorts codes = Shorts::load(group[j].codes + 16 * v);
+            const Shorts gap =
+                codes - min(max(codes, repeat_pair(lower + 2 * j)), repeat_pair(upper + 2 * j));
+            add_products(sums[v], gap, gap);
           });
         }
         unrolled<2>([&](Index v) {
-          near |= Set{lane_bits(sums[v] < Floats::load(box_reach_.data() + q + 8 * v))}
-                  << (q + 8 * v);
+          near |= Set{lane_bits(sums[v] < Ints::load(limits_ + q + 8 * v))} << (q + 8 * v);
         });
       }
       return active & near;
     });
   }
 
-  void scan(Index leaf, Set active) {
-    vectorized([&]() __attribute__((always_inline)) {
-      while (active != 0) {
-        const int left = std::popcount(active);
-        if (left >= 5) {
-          scan_tile<6>(leaf, active);
-        } else if (left >= 3) {
-          scan_tile<4>(leaf, active);
-        } else {
-          scan_tile<2>(leaf, active);
+  /// Takes |a|² + |b|² - 2a·b for each query and row. Returns the queries that have a row in reach.
+  Set scan(Index cell, Set active) {
+    return with_pair_products([&](auto add_products) __attribute__((always_inline)) {
+      constexpr int packs = Lanes / Ints::size;
+      const Key* lengths = cells_->leaf(cell).squared_lengths;
+      const auto* columns = cells_->columns(cell);
+      Set hit = 0;
+      for (Index at = 0; at + capacity < cuts_.size(); at += capacity) {
+        const Term* const* cuts = &cuts_[at];
+        hit = 0;
+        for (Set rest = active; rest != 0; rest &= rest - 1) {
+          const Index q = std::countr_zero(rest);
+          const Key* start = at == 0 ? lengths : keys_[q];
+          const Ints own = Ints::all(at == 0 ? probes_[q].squared_length : 0);
+          Ints sums[packs];
+          unrolled<packs>([&](Index v) { sums[v] = Ints::load(start + 8 * v) + own; });
+          for (const Term* term = cuts[q]; term != cuts[q + capacity]; ++term) {
+            const Shorts pair = repeat_pair(term->codes);
+            const Code* codes = columns[term->pair].codes;
+            unrolled<packs>([&](Index v) __attribute__((always_inline)) {
+              add_products(sums[v], pair, Shorts::load(codes + 16 * v));
+            });
+          }
+          Ints least = sums[0];
+          unrolled<packs>([&](Index v) {
+            least = min(least, sums[v]);
+            sums[v].store(keys_[q] + 8 * v);
+          });
+          hit |= Set{lane_bits(least < Ints::all(limits_[q])) != 0} << q;
         }
       }
+      for (Set rest = hit; rest != 0; rest &= rest - 1) {
+        const Index q = std::countr_zero(rest);
+        lanes_[q] = lanes_below<packs>(keys_[q], Ints::all(limits_[q]));
+      }
+      return hit;
     });
   }
 
-  /// Takes up to Count queries out of `active`, and compares them with the leaf's rows.
-  template <int Count>
-  [[gnu::always_inline]] void scan_tile(Index leaf, Set& active) {
-    constexpr auto size = static_cast<std::size_t>(Count);
-    const Index real_queries = std::min(Count, std::popcount(active));
-    Index ids[size] = {};
-    const float* points[size];
-    unrolled<Count>([&](Index i) {
-      ids[i] = active != 0 ? std::countr_zero(active) : ids[0];
-      active &= active - 1;
-      points[i] = by_query_.data() + ids[i] * index_->width();
-    });
-    const Index columns = index_->columns();
-    const auto [first, last] = index_->packets(leaf);
-    for (Index packet = first; packet < last; ++packet) {
-      const float* values = index_->packet(packet);
-      Floats sums[size][2];
-      unrolled<Count>([&](Index i) {
-        unrolled<2>([&](Index v) { sums[i][v] = Floats::load(values + 8 * v); });
-      });
-      for (Index j = 0; j < columns; ++j) {
-        values += FloatIndex::lanes;
-        const Floats column[2] = {load_once(values), load_once(values + 8)};
-        unrolled<Count>([&](Index i) {
-          const Floats coordinate = Floats::all(points[i][j]);
-          unrolled<2>([&](Index v) { sums[i][v] = mul_add(coordinate, column[v], sums[i][v]); });
-        });
-      }
-      float bounds[size][FloatIndex::lanes];
-      unsigned hit = 0;
-      unrolled<Count>([&](Index i) {
-        unrolled<2>([&](Index v) { sums[i][v].store(bounds[i] + 8 * v); });
-        hit |= unsigned{lane_bits(min(sums[i][0], sums[i][1]) <
-                                  Floats::all(queries_[ids[i]].limit)) != 0}
-               << i;
-      });
-      for (hit &= (1U << real_queries) - 1; hit != 0; hit &= hit - 1) {
-        const int i = std::countr_zero(hit);
-        measure(ids[i], packet, bounds[i]);
-      }
-    }
-  }
-
-  /// Offers a query the rows of a packet that the floats could not rule out.
-  [[gnu::always_inline]] void measure(Index q, Index packet, const float* bounds) {
-    const Query& query = queries_[q];
-    const Floats limit = Floats::all(query.limit);
-    unsigned lanes =
-        lane_bits(Floats::load(bounds) < limit) | lane_bits(Floats::load(bounds + 8) < limit) << 8;
-    for (; lanes != 0; lanes &= lanes - 1) {
-      const Row row = index_->row(packet, std::countr_zero(lanes));
-      nearest_[q].offer((*distance_)(query.exact, (*points_)[row]), row);
-    }
-    update_reach(q);
-  }
-
-  const FloatIndex* index_;
-  const Points* points_;
-  const ScaledDistance* distance_;
-  List<float> by_query_;  // Negated, so that the tile's loop only loads and multiplies.
-  List<float> by_column_;
-  List<Query> queries_;
-  std::array<float, capacity> box_reach_{};
-  List<Nearest> nearest_;
+  alignas(64) Key keys_[capacity][Lanes] = {};  // Of the leaf last scanned,
+  Set lanes_[capacity] = {};                    // and which of them are below the limit.
+  Key limits_[capacity] = {};
+  Probe probes_[capacity] = {};
+  const Lattice* lattice_ = nullptr;
+  const Cells<Lanes>* cells_ = nullptr;
+  List<Code> code_;
+  List<Sixteen> by_column_;
+  List<Term> terms_;
+  List<const Term*> cuts_;  // Where each query's terms for each slab begin.
+  List<Visit> homes_;
+  List<Visit> stack_;
 };
 
-}  // namespace foldwise::detail
+}  // namespace foldwise::detail::knn

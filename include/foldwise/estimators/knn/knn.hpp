@@ -39,9 +39,9 @@ struct BasicKnn {
     return grouped_work(candidates.size(), job.executor, same, [&](const List<Index>& group) {
       const auto voters = map(group, [&](Index i) {
         require(candidates[i].k >= 1, "Knn: k = ", candidates[i].k, ", but it must be at least 1");
-        return Voter{candidates[i].k, candidates[i].vote, nullptr};
+        return knn::Voter{candidates[i].k, candidates[i].vote};
       });
-      return make_work<KnnWork<Distance, T>>(candidates[group[0]].distance, voters, job);
+      return make_work<knn::KnnWork<Distance, T>>(candidates[group[0]].distance, voters, job);
     });
   }
 };

@@ -1,18 +1,45 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <limits>
 
-#include "foldwise/core/numeric/scaling.hpp"
+#include "foldwise/core/list.hpp"
 
-namespace foldwise::detail {
+namespace foldwise::detail::knn {
 
-struct Neighbour {
-  double distance;  ///< Squared, if Euclidean.
-  Row row;
+template <std::floating_point Real>
+struct Nearby {
+  Real distance = 0;
+  Row row = 0;
 };
+
+/// A row at its exact distance, which is squared if Euclidean.
+using Neighbour = Nearby<double>;
 
 /// Distances within this factor of each other are equal to rounding.
 inline constexpr double distance_tie = 1 + 1e-10;
+
+/// The rows nearest to a point, in order of an estimate of their distance.
+template <std::floating_point Real>
+struct Shortlist {
+  Span<Nearby<Real>> rows = {};
+  Real horizon = 0;        ///< No row with an estimate below this is missing.
+  bool two_sided = false;  ///< The estimates bound the distances from above, not only from below.
+};
+
+/// Calls visit(i) for each i below `count` that passes the test, with no branch on any one test.
+template <std::predicate<Index> Test, std::invocable<Index> Visit>
+[[gnu::always_inline]] inline void for_each_passing(Index count, const Test& test,
+                                                    const Visit& visit) {
+  for (Index first = 0; first < count; first += 64) {
+    std::uint64_t passed = 0;
+    for (Index i = std::min(count, first + 64) - 1; i >= first; --i) passed += passed + test(i);
+    for (; passed != 0; passed &= passed - 1) visit(first + std::countr_zero(passed));
+  }
+}
 
 /// The k nearest of the rows offered, in order, and unless `exactly_k`, those tied with the kth.
 class Nearest {
@@ -48,63 +75,4 @@ class Nearest {
   double reach_ = 0;
 };
 
-/// Rows laid out one after another, padded with zeros to whole packs.
-class Points {
- public:
-  /// `fills` gives the value of each gap.
-  Points(const Matrix& x, const Scaling& fills)
-      : columns_(x.cols()),
-        stride_(round_up(x.cols(), Doubles::size)),
-        values_(x.rows() * stride_, 0.0) {
-    for (Index first = 0; first < x.rows(); first += 64) {
-      for (Index j = 0; j < columns_; ++j) {
-        for (Index i = first; i < std::min(first + 64, x.rows()); ++i)
-          (*this)[i][j] = fills.filled(x(i, j), j);
-      }
-    }
-  }
-
-  Index rows() const { return values_.size() / stride_; }
-  Index columns() const { return columns_; }
-  Index stride() const { return stride_; }
-  double* operator[](Index row) { return values_.data() + row * stride_; }
-  const double* operator[](Index row) const { return values_.data() + row * stride_; }
-
- private:
-  Index columns_;
-  Index stride_;
-  List<double> values_;
-};
-
-/// The squared Euclidean distance after scaling. It subtracts first, so an offset costs nothing.
-class ScaledDistance {
- public:
-  explicit ScaledDistance(const Scaling& scaling)
-      : factors_(round_up(scaling.columns(), Doubles::size), 0.0) {
-    for (Index j = 0; j < scaling.columns(); ++j) factors_[j] = 1 / scaling.scale(j);
-  }
-
-  const List<double>& factors() const { return factors_; }
-
-  [[gnu::always_inline]] double operator()(const double* a, const double* b) const {
-    const auto step = [&](Index j, Doubles& sum) __attribute__((always_inline)) {
-      const Doubles gap =
-          (Doubles::load(a + j) - Doubles::load(b + j)) * Doubles::load(factors_.data() + j);
-      sum = mul_add(gap, gap, sum);
-    };
-    Doubles even{};
-    Doubles odd{};
-    Index j = 0;
-    for (; j + 8 <= factors_.size(); j += 8) {
-      step(j, even);
-      step(j + 4, odd);
-    }
-    if (j < factors_.size()) step(j, even);
-    return (even + odd).sum();
-  }
-
- private:
-  List<double> factors_;
-};
-
-}  // namespace foldwise::detail
+}  // namespace foldwise::detail::knn

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -10,53 +9,77 @@
 #include "foldwise/core/numeric/moments.hpp"
 #include "foldwise/estimators/knn/model.hpp"
 #include "foldwise/estimators/knn/shortlists.hpp"
+#include "foldwise/estimators/knn/twins.hpp"
 
-namespace foldwise::detail {
+namespace foldwise::detail::knn {
 
-/// One search per test row serves every k and vote, and one partition of the rows every split.
+/// One search per test row serves every k and vote, and one space of all rows nearly every split.
 /// Where rows are tested many times, one search per row serves every split too.
 template <DistancePolicy Distance, Task T>
 class KnnWork {
  public:
   KnnWork(Distance distance, List<Voter> candidates, Job<T> job)
-      : distance_(std::move(distance)), candidates_(std::move(candidates)), job_(std::move(job)) {
+      : distance_(std::move(distance)),
+        candidates_(std::move(candidates)),
+        job_(std::move(job)),
+        points_(share_value(Points(job_.data.x()))) {
+    if (varies() && !Rows::rescales) return;
     const Data& data = job_.data;
-    const Scaling scaling = as_prepared(varies() ? scaling_of(data, data.all_rows(), job_.executor)
-                                                 : Scaling::identity(data.columns()));
-    points_ = share_value(Points(data.x(), scaling));
-    if constexpr (Search::squared) cells_ = share_value(Cells(data.x(), *points_, scaling));
-
-    // Long enough for an inner training set of two thirds of the rows, and some reordering.
-    const Index k = std::min(data.rows(), std::ranges::max(candidates_, {}, &Voter::k).k);
-    const Index length = std::min(data.rows(), 2 * k + 24);
-    const bool repeated = job_.demand.held_out > 3 * data.rows() ||
-                          (job_.demand.splits > 32 && job_.demand.held_out > data.rows() / 2);
-    if (repeated && (Search::squared || !varies()) && length * data.rows() <= Index{1} << 26) {
-      const Search among_all(distance_, points_, cells_, scaling, List<Row>(data.rows(), 1));
-      lists_.emplace(among_all, *points_, scaling, length, job_.executor);
+    const Sample rows = data.weighted_rows(data.all_rows());
+    const Scaling scaling = varies() ? as_prepared(scaling_of(data, rows, job_.executor))
+                                     : Scaling::identity(data.columns());
+    common_ = space_of(rows, scaling);
+    if (const Index length = std::min(rows.size(), shortlist_length()); length > 0) {
+      lists_.emplace(Set{common_, common_->metric(scaling), Membership(data, rows)}, *points_,
+                     data.rows(), length, job_.executor);
     }
   }
 
   void answer(const Plan& plan, Outcome& outcome) const {
-    const List<Row> in_base = Membership::count(job_.data, plan.base());
-    const Index base_size = std::accumulate(in_base.begin(), in_base.end(), Index{0});
-    const auto answer_with = [&](Index split, const Scaling& scaling) {
-      answer_split(plan, split, Membership(job_.data, plan, split, in_base, base_size), scaling,
-                   outcome);
+    const Asked asked{plan, outcome, voters(outcome), Membership(job_.data, plan.base())};
+    List<std::unique_ptr<Pending>> pending(plan.size());
+    const auto begin = [&](Index split, Scaling scaling) {
+      pending[split] = read_lists(asked, split, as_prepared(std::move(scaling)));
+      if (!pending[split]) outcome.finished(1);
     };
-    if (!varies()) {
-      const Scaling identity = Scaling::identity(job_.data.columns());
-      return outcome.for_each_split(job_.executor,
-                                    [&](Index split) { answer_with(split, identity); });
+    if (varies()) {
+      for_each_scaling(job_.data, plan, job_.executor, outcome, begin);
+    } else {
+      const List<Index> slots = sequence(outcome.slots());
+      job_.executor.for_each(plan.size(), [&](Index split) {
+        outcome.attempt(slots, split,
+                        [&] { begin(split, Scaling::identity(job_.data.columns())); });
+      });
     }
-    for_each_scaling(job_.data, plan, job_.executor, outcome, [&](Index split, Scaling scaling) {
-      answer_with(split, as_prepared(std::move(scaling)));
-      outcome.finished(1);
+    std::erase(pending, nullptr);
+    job_.executor.for_ranges(pending.size(), 16, [&](Index first, Index count) {
+      search_together(asked, {&pending[first], count});
+      for (Index i = first; i < first + count; ++i) {
+        pending[i]->twins.copy_answers(asked.voters, pending[i]->k);
+      }
+      outcome.finished(real(count));
     });
   }
 
  private:
-  using Search = NeighbourSearch<Distance>;
+  using Rows = Space<Distance>;
+  using Set = Training<Rows>;
+
+  struct Asked {
+    const Plan& plan;
+    Outcome& outcome;
+    List<Voter> voters;
+    Membership base;
+  };
+
+  /// A split that needs a search, or a model.
+  struct Pending {
+    Index split = 0;
+    Scaling scaling;
+    Index k = 0;         ///< The largest that it allows.
+    List<Index> places;  ///< Of its unanswered rows, among the plan's test rows.
+    Twins twins;
+  };
 
   /// Whether distances depend on the training rows.
   bool varies() const { return job_.preparation.standardize || job_.data.has_missing(); }
@@ -67,62 +90,138 @@ class KnnWork {
     return scaling;
   }
 
-  /// The requested candidates that `rows` training rows allow, in the order that a Ballot needs.
-  List<Voter> voters(Index rows, Index split, Outcome& outcome) const {
-    List<Voter> allowed;
-    for (Index slot = 0; slot < outcome.slots(); ++slot) {
-      const Voter& candidate = candidates_[outcome.candidate(slot)];
-      outcome.attempt(slot, split, [&] {
-        require(candidate.k <= rows, "Knn: k = ", candidate.k, ", but there are only ", rows,
-                " training rows; use a smaller k");
-        allowed.push_back({candidate.k, candidate.vote, &outcome.predictions(slot)});
-      });
-    }
-    std::ranges::sort(allowed, {},
-                      [](const Voter& voter) { return std::pair(voter.vote, voter.k); });
-    return allowed;
+  std::shared_ptr<const Rows> space_of(const List<Row>& rows, const Scaling& scaling) const {
+    return std::make_shared<const Rows>(distance_, points_, rows, scaling,
+                                        job_.preparation.standardize, job_.executor);
   }
 
-  void answer_split(const Plan& plan, Index split, const Membership& members,
-                    const Scaling& scaling, Outcome& outcome) const {
-    const List<Voter> asked = voters(members.size(), split, outcome);
-    if (asked.empty()) return;
-    const Index k = std::ranges::max(asked, {}, &Voter::k).k;
-    const auto points = scaling.gaps ? share_value(Points(job_.data.x(), scaling)) : points_;
-    const Span<Row> test = plan.test(split);
+  /// Enough for the rows that are not in training, and some reordering. 0 if lists would not pay.
+  Index shortlist_length() const {
+    const auto [splits, held_out] = job_.demand;
+    const Index rows = job_.data.rows();
+    if (held_out <= 3 * rows && (splits <= 32 || held_out <= rows / 2)) return 0;
+    const Index k = std::min(rows, std::ranges::max(candidates_, {}, &Voter::k).k);
+    const double in_training = std::max(0.5, 1 - real(held_out) / real(splits) / real(rows));
+    const Index length = static_cast<Index>(1.5 * real(k) / in_training) + 16;
+    return length * rows <= Index{1} << 26 ? length : 0;
+  }
 
-    List<char> answered(test.size(), 0);
-    if (lists_) {
-      const Shortlists::Reader reader(*lists_, *points, scaling, varies());
-      job_.executor.for_ranges(test.size(), 1024, [&](Index first, Index count) {
-        Ballot ballot(job_.data, asked, Search::squared);
-        Nearest nearest;
-        for (Index i = first; i < first + count; ++i) {
-          nearest.reset(k);
-          answered[i] = reader.find(test[i], members, nearest) ? 1 : 0;
-          if (answered[i] != 0) ballot.count(nearest.found(), plan.offset(split) + i);
-        }
+  /// The requested candidates, in order of k.
+  List<Voter> voters(Outcome& outcome) const {
+    List<Voter> asked(outcome.slots());
+    for (Index slot = 0; slot < asked.size(); ++slot) {
+      const Voter& candidate = candidates_[outcome.candidate(slot)];
+      asked[slot] = Voter::of(candidate.k, candidate.vote, outcome.predictions(slot));
+    }
+    sort_by(asked, [](const Voter& voter) { return voter.k; });
+    return asked;
+  }
+
+  Membership members_of(const Asked& asked, Index split) const {
+    const Span<Row> test = asked.plan.test(split);
+    if (asked.plan.complementary() && test.size() <= 4) return asked.base.without(test);
+    return {job_.data, asked.plan.train(split)};
+  }
+
+  /// Answers what the shortlists can. Returns what is left, if anything.
+  std::unique_ptr<Pending> read_lists(const Asked& asked, Index split, Scaling scaling) const {
+    Membership members = members_of(asked, split);
+    Index k = 0;
+    for (Index slot = 0; slot < asked.outcome.slots(); ++slot) {
+      const Index wanted = candidates_[asked.outcome.candidate(slot)].k;
+      asked.outcome.attempt(slot, split, [&] {
+        require(wanted <= members.size(), "Knn: k = ", wanted, ", but there are only ",
+                members.size(), " training rows; use a smaller k");
+        k = std::max(k, wanted);
       });
     }
-    List<Index> left = sequence(test.size());
-    std::erase_if(left, [&](Index i) { return answered[i] != 0; });
-    if (left.empty() && !outcome.wants_models()) return;
+    if (k == 0) return nullptr;
+    List<Index> places = sequence(asked.plan.test(split).size(), asked.plan.offset(split));
+    if (lists_) {
+      const Set training{common_, common_->metric(scaling), std::move(members)};
+      job_.executor.for_ranges(places.size(), 1024, [&](Index first, Index count) {
+        Poll<Rows> poll(job_.data, asked.voters);
+        for (Index i = first; i < first + count; ++i) {
+          const Row row = asked.plan.test_rows()[places[i]];
+          if (i + 2 < first + count)
+            prefetch((*lists_)[asked.plan.test_rows()[places[i + 2]]].rows);
+          if (poll.offer({(*points_)[row], &training, row, k, places[i]}, (*lists_)[row]))
+            places[i] = -1;
+        }
+      });
+      std::erase(places, -1);
+    }
+    if (places.empty() && !asked.outcome.wants_models()) return nullptr;
+    Twins twins(*points_, asked.plan.test_rows(), places);
+    return std::make_unique<Pending>(
+        Pending{split, std::move(scaling), k, std::move(places), std::move(twins)});
+  }
 
-    Scaling applied = scaling;
-    if (!job_.preparation.standardize) std::ranges::fill(applied.mean, 0.0);
-    const auto search =
-        std::make_shared<const Search>(distance_, points, cells_, applied, members.all());
-    search->run({points.get(), map(left, [&](Index i) { return test[i]; }), k}, job_.executor, [&] {
-      return [&, ballot = Ballot(job_.data, asked, Search::squared)](
-                 Index i, Span<Neighbour> found) mutable {
-        ballot.count(found, plan.offset(split) + left[i]);
-      };
+  /// The split's training set: in the common space, unless one of its own pays.
+  std::shared_ptr<const Set> training_of(const Asked& asked, const Pending& left) const {
+    const Membership members = members_of(asked, left.split);
+    const auto within = [&](const std::shared_ptr<const Rows>& space) {
+      return share_value(Set{space, space->metric(left.scaling), members});
+    };
+    if (common_) {
+      auto training = within(common_);
+      const Index queries = asked.outcome.wants_models() ? job_.data.rows() : left.places.size();
+      if (common_->suits(*training, queries, left.k)) return training;
+    }
+    return within(space_of(members.rows(), left.scaling));
+  }
+
+  void add_queries(const Plan& plan, const Pending& left, const Set& training,
+                   List<Query<Rows>>& queries) const {
+    for (const Index place : left.places) {
+      const Row row = plan.test_rows()[place];
+      queries.push_back({(*points_)[row], &training, row, left.k, place});
+    }
+  }
+
+  /// The test rows of several splits lie closer together than those of one, so one search of the
+  /// common space takes them all.
+  void search_together(const Asked& asked, Span<std::unique_ptr<Pending>> splits) const {
+    const Poll<Rows> poll(job_.data, asked.voters);
+    const auto search_alone = [&](const Pending& left, const Set& training) {
+      List<Query<Rows>> queries;
+      add_queries(asked.plan, left, training, queries);
+      training.space->search(queries, poll, job_.executor);
+    };
+    const List<Index> slots = sequence(asked.outcome.slots());
+    List<std::shared_ptr<const Set>> sharing(splits.size());
+    job_.executor.for_each(splits.size(), [&](Index i) {
+      asked.outcome.attempt(slots, splits[i]->split, [&] {
+        const auto training = training_of(asked, *splits[i]);
+        if (asked.outcome.wants_models()) keep_models(asked.outcome, *splits[i], training);
+        if (training->space != common_) return search_alone(*splits[i], *training);
+        sharing[i] = training;
+      });
     });
-    for (Index slot = 0; outcome.wants_models() && slot < outcome.slots(); ++slot) {
+    Index total = 0;
+    for (Index i = 0; i < splits.size(); ++i) total += sharing[i] ? splits[i]->places.size() : 0;
+    List<Query<Rows>> queries;
+    queries.reserve(total);
+    for (Index i = 0; i < splits.size(); ++i) {
+      if (sharing[i]) add_queries(asked.plan, *splits[i], *sharing[i], queries);
+    }
+    const auto search_all = [&] { common_->search(queries, poll, job_.executor); };
+    if (queries.empty() || asked.outcome.attempt(Span<Index>(), 0, search_all)) return;
+    // Only the splits that are to blame for a failure may fail.
+    for (Index i = 0; i < splits.size(); ++i) {
+      if (!sharing[i]) continue;
+      asked.outcome.attempt(slots, splits[i]->split,
+                            [&] { search_alone(*splits[i], *sharing[i]); });
+    }
+  }
+
+  void keep_models(Outcome& outcome, const Pending& left,
+                   const std::shared_ptr<const Set>& training) const {
+    for (Index slot = 0; slot < outcome.slots(); ++slot) {
       const Voter& candidate = candidates_[outcome.candidate(slot)];
-      if (candidate.k > members.size()) continue;
-      outcome.keep(slot, split,
-                   std::make_shared<const KnnModel<Distance, T>>(job_.data, search, candidate.k,
+      if (candidate.k > left.k) continue;
+      outcome.keep(slot, left.split,
+                   std::make_shared<const KnnModel<Distance, T>>(job_.data, training, candidate.k,
                                                                  candidate.vote));
     }
   }
@@ -131,8 +230,8 @@ class KnnWork {
   List<Voter> candidates_;
   Job<T> job_;
   std::shared_ptr<const Points> points_;
-  std::shared_ptr<const Cells> cells_;
-  std::optional<Shortlists> lists_;
+  std::shared_ptr<const Rows> common_;
+  std::optional<Shortlists<Rows>> lists_;
 };
 
-}  // namespace foldwise::detail
+}  // namespace foldwise::detail::knn

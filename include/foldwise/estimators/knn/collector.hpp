@@ -1,0 +1,140 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+
+#include "foldwise/estimators/knn/neighbours.hpp"
+#include "foldwise/estimators/knn/selection.hpp"
+
+namespace foldwise::detail::knn {
+
+/// Moves an estimate of a distance out to where the distance itself may require looking.
+struct Widening {
+  float factor = 1;
+  float margin = 0;
+
+  float operator()(float estimate) const { return factor * estimate + margin; }
+};
+
+/// The limit that admits every key of a distance up to `estimate`.
+inline Key limit_at(float estimate) {
+  return estimate < 34'999 ? Key(square(estimate)) + 1 : no_limit;
+}
+
+/// Collects the k rows of least key, and those within a widening of the kth. It appends rows in any
+/// order, and only now and then drops those beyond its limit.
+class Collector {
+ public:
+  void reset(Index k, Widening widening) {
+    k_ = k;
+    widening_ = widening;
+    size_ = 0;
+    due_ = few() ? crowd() : k;
+    limit_ = kth_ = no_limit;
+    std::ranges::fill(least_, no_limit);
+  }
+
+  Key limit() const { return limit_; }
+
+  /// Appends rows[i] with keys[i], for each bit i of `lanes` whose row is wanted.
+  template <std::predicate<Row> Wanted>
+  void add(std::uint64_t lanes, const Key* keys, const Row* rows, const Wanted& wanted) {
+    if (size_ + 128 > keys_.size()) {  // These rows, and whole packs beyond.
+      keys_.resize(2 * size_ + 256);
+      rows_.resize(keys_.size());
+    }
+    vectorized([&]() __attribute__((always_inline)) {
+      Key* to_key = &keys_[size_];
+      Row* to_row = &rows_[size_];
+      size_ += std::popcount(lanes);
+      const bool sorting = few();
+      Ints least = Ints::load(least_);
+      for (std::uint64_t rest = lanes; rest != 0; rest &= rest - 1) {
+        const int lane = std::countr_zero(rest);
+        const Key key = std::max(keys[lane], no_limit * Key{!wanted(rows[lane])});
+        *to_row++ = rows[lane];
+        *to_key++ = key;
+        if (sorting) least = insert_sorted(least, key);
+      }
+      least.store(least_);
+    });
+    if (few()) lower_limit(least_[k_ - 1] + 1);
+    if (size_ < due_) return;
+    if (!few()) select();
+    drop();
+  }
+
+  /// The rows in order, which are written to `out`.
+  Shortlist<float> sorted(List<Nearby<float>>& out) {
+    if (!few() && size_ > k_ + k_ / 4) select();
+    drop();
+    if (size_ == 0) return {};
+    if (out.size() < size_) out.resize(size_);
+    for (Index first = 0; first < size_; first += 32) {
+      Key ranks[32];
+      rank_some({keys_.data(), size_}, first, ranks);
+      for (Index i = first; i < std::min(size_, first + 32); ++i) {
+        out[ranks[i - first]] = {root(keys_[i]), rows_[i]};
+      }
+    }
+    return {{out.data(), size_},
+            limit_ == no_limit ? std::numeric_limits<float>::max() : root(limit_)};
+  }
+
+ private:
+  static float root(Key key) { return std::sqrt(static_cast<float>(key)); }
+
+  /// Whether one pack holds the k least keys.
+  bool few() const { return k_ <= Ints::size; }
+  Index crowd() const { return 4 * k_ + 256; }
+
+  void lower_limit(Key kth) {
+    kth_ = std::min(kth_, kth);
+    limit_ = std::min(limit_, std::max(kth_, limit_at(widening_(root(kth_)))));
+  }
+
+  void select() {
+    if (kth_ < no_limit) return lower_limit(limit_for({keys_.data(), size_}, k_, k_ / 8, kth_));
+    drop();
+    const Span<Key> keys(keys_.data(), size_);
+    if (size_ >= k_) lower_limit(limit_for(keys, k_, k_ / 8, std::ranges::max(keys) + 1));
+  }
+
+  void drop() {
+    Key* const keys = keys_.data();
+    Row* const rows = rows_.data();
+    const Index kept = vectorized([&]() __attribute__((always_inline)) {
+      const Ints limit = Ints::all(limit_);
+      Index count = 0;
+      for (Index first = 0, size = size_; first < size; first += 64) {
+        std::uint64_t lanes = lanes_below<8>(keys + first, limit);
+        if (size - first < 64) lanes &= (std::uint64_t{1} << (size - first)) - 1;
+        for (; lanes != 0; lanes &= lanes - 1) {
+          keys[count] = keys[first + std::countr_zero(lanes)];
+          rows[count++] = rows[first + std::countr_zero(lanes)];
+        }
+      }
+      return count;
+    });
+    // Where the keys cannot tell a crowd of rows apart, it gives up and promises nothing.
+    if (kept > crowd()) limit_ = 0;
+    size_ = kept > crowd() ? 0 : kept;
+    due_ = kept + (few() ? crowd() : kept / 2 + 1);
+  }
+
+  Key least_[Ints::size] = {};
+  List<Key> keys_;
+  List<Row> rows_;
+  Index size_ = 0;
+  Index k_ = 1;
+  Index due_ = 1;  // The size at which to tighten.
+  Widening widening_;
+  Key kth_ = no_limit;  // At least k keys are below this.
+  Key limit_ = no_limit;
+};
+
+}  // namespace foldwise::detail::knn
