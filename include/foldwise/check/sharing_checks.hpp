@@ -72,7 +72,7 @@ class SharingChecks {
     const Sample all = data.all_rows();
     const Sample half = every_other_row(data, 0);
     const Plan each_row = LeaveOneOut{}.plan(data, all);
-    Plan again("the training rows", half, [half](Index) { return half; });
+    Plan again("the training rows", half, [rows = half](Index) { return rows; });
     again.add(List<Row>(all.rbegin(), all.rend()));
     again.add({});
     return {KFold{.folds = 5, .repeats = 2}.plan(data, all), KFold{.folds = 3}.plan(data, half),
