@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <memory>
 #include <new>
 
@@ -12,43 +13,47 @@ namespace foldwise::detail {
 inline constexpr Index panel_rows = 256;
 
 /// Some adjacent columns of a Panel.
-struct Columns {
-  double* data;
+template <std::floating_point Scalar>
+struct ColumnsOf {
+  Scalar* data;
   Index height;  ///< Rows, padding included.
   Index stride;
   Index count;
 
-  double* operator[](Index column) const { return data + column * stride; }
-  Columns slice(Index first, Index size) const { return {(*this)[first], height, stride, size}; }
+  Scalar* operator[](Index column) const { return data + column * stride; }
+  ColumnsOf slice(Index first, Index size) const { return {(*this)[first], height, stride, size}; }
 };
+
+using Columns = ColumnsOf<double>;
 
 /// Column-major scratch space for the kernels. Columns are aligned and padded to a multiple of 16
 /// rows, so that no kernel has a ragged end. Whoever fills a column zeroes its padding.
-class Panel {
+template <std::floating_point Scalar>
+class PanelOf {
  public:
   static constexpr Index padding = 16;
 
   // The extra cache line keeps columns from falling into the same cache sets.
-  Panel(Index capacity, Index columns)
-      : stride_(round_up(capacity, padding) + 8),
+  PanelOf(Index capacity, Index columns)
+      : stride_(round_up(capacity, padding) + 2 * Pack<Scalar>::size),
         columns_(columns),
         rows_(capacity),
-        data_(static_cast<double*>(::operator new(
-            static_cast<std::size_t>(stride_ * columns) * sizeof(double), alignment))) {}
+        data_(static_cast<Scalar*>(::operator new(
+            static_cast<std::size_t>(stride_ * columns) * sizeof(Scalar), alignment))) {}
 
   Index rows() const { return rows_; }
   Index height() const { return round_up(rows_, padding); }
   Index columns() const { return columns_; }
   void set_rows(Index rows) { rows_ = rows; }
 
-  double* operator[](Index column) const { return data_.get() + column * stride_; }
-  Columns all() const { return {data_.get(), height(), stride_, columns_}; }
-  Columns slice(Index first, Index count) const { return all().slice(first, count); }
+  Scalar* operator[](Index column) const { return data_.get() + column * stride_; }
+  ColumnsOf<Scalar> all() const { return {data_.get(), height(), stride_, columns_}; }
+  ColumnsOf<Scalar> slice(Index first, Index count) const { return all().slice(first, count); }
 
   void zero_padding(Index column) const {
-    std::fill((*this)[column] + rows_, (*this)[column] + height(), 0.0);
+    std::fill((*this)[column] + rows_, (*this)[column] + height(), Scalar{0});
   }
-  void fill(Index column, double value) const {
+  void fill(Index column, Scalar value) const {
     std::fill_n((*this)[column], rows_, value);
     zero_padding(column);
   }
@@ -56,14 +61,16 @@ class Panel {
  private:
   static constexpr std::align_val_t alignment{64};
   struct Release {
-    void operator()(double* data) const { ::operator delete(data, alignment); }
+    void operator()(Scalar* data) const { ::operator delete(data, alignment); }
   };
 
   Index stride_;
   Index columns_;
   Index rows_;
-  std::unique_ptr<double, Release> data_;
+  std::unique_ptr<Scalar, Release> data_;
 };
+
+using Panel = PanelOf<double>;
 
 /// out = a * b elementwise, over a padded height.
 inline void multiply_elements(const double* a, const double* b, double* out, Index height) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <utility>
 
 #include "foldwise/core/data.hpp"
@@ -33,31 +34,44 @@ struct Scaling {
     return x;
   }
 
-  /// Writes the standardised values of some rows of x, and zeroes the padding.
-  void load(const Matrix& x, Span<Row> rows, Columns out) const {
+  /// Writes the standardised values of some rows of x, from column `first` on, and zeroes the
+  /// padding.
+  template <std::floating_point Scalar>
+  void load(const Matrix& x, Span<Row> rows, ColumnsOf<Scalar> out, Index first = 0) const {
     const Index count = rows.size();
-    const auto skips = [](Row row, Row next) { return next != row + 1; };
-    const bool adjacent = count > 0 && std::ranges::adjacent_find(rows, skips) == rows.end();
-    vectorized([&]() __attribute__((always_inline)) {
-      for (Index column = 0; column < columns(); ++column) {
+    const Row* at = rows.data();
+    Row skips = 0;
+    for (Index i = 1; i < count; ++i) skips |= at[i] - at[i - 1] - 1;
+    const Index adjacent = skips == 0 && !gaps ? count : 0;
+    vectorized([=, this, &x]() __attribute__((always_inline)) {
+      for (Index column = first; column < std::min(columns(), first + out.count); ++column) {
         const double* from = x.data() + column * x.rows();
         const double centre = mean[column];
         const double factor = 1 / scale(column);
-        double* to = out[column];
-        const auto put = [&](Index i, const Doubles& values) {
-          ((values - Doubles::all(centre)) * Doubles::all(factor)).store(to + i);
+        Scalar* to = out[column - first];
+        const auto standardised = [&](const Doubles& values) {
+          return (values - Doubles::all(centre)) * Doubles::all(factor);
         };
-        const Row* at = rows.data();
+        // The processor does not foresee the jump to another column.
+        const double* ahead = x.data() + std::min(column + 3, columns() - 1) * x.rows();
         Index i = 0;
-        if (adjacent) {
-          for (const double* run = from + at[0]; i + 4 <= count; i += 4) {
-            put(i, Doubles::load(run + i));
-          }
+        for (const Index top = adjacent > 0 ? at[0] : 0; i + 16 <= adjacent; i += 16) {
+          __builtin_prefetch(ahead + top + i);
+          __builtin_prefetch(ahead + top + i + 8);
+          unrolled<4>([&](Index v) {
+            store_as(standardised(Doubles::load(from + top + i + 4 * v)), to + i + 4 * v);
+          });
         }
-        for (; i + 4 <= count; i += 4) put(i, gather_pack(from, at + i));
-        for (; i < count; ++i) to[i] = (from[at[i]] - centre) * factor;
-        std::fill(to + count, to + out.height, 0.0);
-        for (i = 0; gaps && i < out.height; i += 4) zero_gaps(Doubles::load(to + i)).store(to + i);
+        for (; gaps && i + 4 <= count; i += 4)
+          store_as(zero_gaps(standardised(gather_pack(from, at + i))), to + i);
+        for (; i + 4 <= count; i += 4) {
+          __builtin_prefetch(ahead + at[i]);
+          __builtin_prefetch(ahead + at[i + 2]);
+          store_as(standardised(gather_pack(from, at + i)), to + i);
+        }
+        for (; i < count; ++i)
+          to[i] = static_cast<Scalar>((filled(from[at[i]], column) - centre) * factor);
+        std::fill(to + count, to + out.height, Scalar{0});
       }
     });
   }

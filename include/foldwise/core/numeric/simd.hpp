@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
@@ -124,6 +125,64 @@ using FourFloats [[gnu::vector_size(16)]] = float;
   return {__builtin_convertvector(narrow, Doubles::Lanes)};
 }
 
+template <std::floating_point Scalar>
+[[gnu::always_inline]] inline Pack<Scalar> load_as(const float* from) {
+  if constexpr (std::same_as<Scalar, float>) {
+    return Floats::load(from);
+  } else {
+    return load_floats(from);
+  }
+}
+
+template <std::floating_point Scalar>
+[[gnu::always_inline]] inline void store_as(const Doubles& values, Scalar* to) {
+  if constexpr (std::same_as<Scalar, float>) {
+    store_as_floats(values, to);
+  } else {
+    values.store(to);
+  }
+}
+
+/// Transposes a square of as many packs as a pack has lanes.
+template <std::floating_point Scalar>
+[[gnu::always_inline]] inline void transpose_square(const Scalar* from, Index from_stride,
+                                                    Scalar* to, Index to_stride) {
+  using P = Pack<Scalar>;
+  using Half [[gnu::vector_size(16)]] = Scalar;
+  constexpr Index half = P::size / 2;
+  // Halves are paired as they are loaded, which leaves only the cheap shuffles within a half.
+#pragma GCC unroll 2
+  for (Index first = 0; first < P::size; first += half) {
+    typename P::Lanes in[static_cast<std::size_t>(half)];
+#pragma GCC unroll 4
+    for (Index i = 0; i < half; ++i) {
+      Half low;
+      Half high;
+      std::memcpy(&low, from + i * from_stride + first, sizeof(Half));
+      std::memcpy(&high, from + (i + half) * from_stride + first, sizeof(Half));
+      if constexpr (half == 2) {
+        in[i] = __builtin_shufflevector(low, high, 0, 1, 2, 3);
+      } else {
+        in[i] = __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+      }
+    }
+    Scalar* out = to + first * to_stride;
+    if constexpr (half == 2) {
+      P{__builtin_shufflevector(in[0], in[1], 0, 4, 2, 6)}.store(out);
+      P{__builtin_shufflevector(in[0], in[1], 1, 5, 3, 7)}.store(out + to_stride);
+    } else {
+      const auto a = __builtin_shufflevector(in[0], in[1], 0, 8, 1, 9, 4, 12, 5, 13);
+      const auto b = __builtin_shufflevector(in[2], in[3], 0, 8, 1, 9, 4, 12, 5, 13);
+      const auto c = __builtin_shufflevector(in[0], in[1], 2, 10, 3, 11, 6, 14, 7, 15);
+      const auto d = __builtin_shufflevector(in[2], in[3], 2, 10, 3, 11, 6, 14, 7, 15);
+      P{__builtin_shufflevector(a, b, 0, 1, 8, 9, 4, 5, 12, 13)}.store(out);
+      P{__builtin_shufflevector(a, b, 2, 3, 10, 11, 6, 7, 14, 15)}.store(out + to_stride);
+      P{__builtin_shufflevector(c, d, 0, 1, 8, 9, 4, 5, 12, 13)}.store(out + 2 * to_stride);
+      P{__builtin_shufflevector(c, d, 2, 3, 10, 11, 6, 7, 14, 15)}.store(out + 3 * to_stride);
+    }
+  }
+}
+
 /// The last lane of `before`, then the first three of `values`.
 [[gnu::always_inline]] inline Doubles shift_in(const Doubles& before, const Doubles& values) {
   const auto middle = __builtin_shufflevector(before.lanes, values.lanes, 2, 3, 4, 5);
@@ -185,6 +244,39 @@ template <class Scalar>
   for (int lane = 0; lane < Floats::size; ++lane) bits |= (mask.bits[lane] != 0 ? 1U : 0U) << lane;
   return bits;
 #endif
+}
+
+/// Writes first + i for each lane i in which `mask` holds, and returns their number. It has no
+/// branch, and may write as many values as there are lanes.
+template <std::floating_point Scalar>
+[[gnu::always_inline]] inline Index append_lanes(const typename Pack<Scalar>::Mask& mask, Row first,
+                                                 Row* to) {
+  if constexpr (std::same_as<Scalar, float>) {
+    // For each mask of four lanes, its lanes and then their number.
+    static constexpr Row lanes[16][5] = {
+        {0, 0, 0, 0, 0}, {0, 0, 0, 0, 1}, {1, 0, 0, 0, 1}, {0, 1, 0, 0, 2},
+        {2, 0, 0, 0, 1}, {0, 2, 0, 0, 2}, {1, 2, 0, 0, 2}, {0, 1, 2, 0, 3},
+        {3, 0, 0, 0, 1}, {0, 3, 0, 0, 2}, {1, 3, 0, 0, 2}, {0, 1, 3, 0, 3},
+        {2, 3, 0, 0, 2}, {0, 2, 3, 0, 3}, {1, 2, 3, 0, 3}, {0, 1, 2, 3, 4}};
+    using Four [[gnu::vector_size(16)]] = Row;
+    const auto append = [](const Row* entry, Row start, Row* out) {
+      Four rows;
+      std::memcpy(&rows, entry, sizeof(rows));
+      rows += start;
+      std::memcpy(out, &rows, sizeof(rows));
+      return entry[4];
+    };
+    const unsigned bits = lane_bits(mask);
+    const Row low = append(lanes[bits & 15], first, to);
+    return low + append(lanes[bits >> 4], first + 4, to + low);
+  } else {
+    Index count = 0;
+    for (Row lane = 0; lane < Doubles::size; ++lane) {
+      to[count] = first + lane;
+      count -= mask.bits[lane];
+    }
+    return count;
+  }
 }
 
 #if defined(__x86_64__) && !defined(__AVX2__)

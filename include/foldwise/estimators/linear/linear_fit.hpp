@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <string>
 
 #include "foldwise/core/numeric/products.hpp"
@@ -13,7 +14,8 @@
 namespace foldwise::detail {
 
 /// Loads a column of ones and then the standardised columns.
-inline void load_design(const Matrix& x, Span<Row> rows, const Scaling& basis, Panel& panel) {
+template <std::floating_point Scalar>
+void load_design(const Matrix& x, Span<Row> rows, const Scaling& basis, PanelOf<Scalar>& panel) {
   panel.set_rows(rows.size());
   panel.fill(0, 1);
   basis.load(x, rows, panel.slice(1, x.cols()));
@@ -74,23 +76,32 @@ inline Matrix for_all_classes(Matrix theta, const List<Index>& trained, Index cl
   return all;
 }
 
+/// The two-class case of write_margins. It has no branch on the sign, which is hard to foresee.
+inline void write_binary_margins(const double* margins, Index rows, Predictions& out, Index first) {
+  for (Index i = 0; i < rows; ++i) out.values[first + i] = real(static_cast<int>(margins[i] > 0));
+  if (out.has_margins()) std::copy_n(margins, rows, out.margins_of(first));
+  for (Index i = 0; out.has_probabilities() && i < rows; ++i) {
+    const double odds = std::exp(-std::abs(margins[i]));
+    const auto best = static_cast<Index>(margins[i] > 0);
+    out.probabilities_of(first + i)[best] = 1 / (1 + odds);
+    out.probabilities_of(first + i)[1 - best] = odds / (1 + odds);
+  }
+}
+
 /// Writes classes, and the margins and probabilities that `out` wants, from a column per margin.
 inline void write_margins(Columns margins, Index rows, Predictions& out, Index first) {
+  if (margins.count == 1) return write_binary_margins(margins[0], rows, out, first);
   for (Index i = 0; i < rows; ++i) {
     Index best = 0;
     for (Index k = 1; k < margins.count; ++k) best = margins[k][i] > margins[best][i] ? k : best;
-    if (margins.count == 1) best = margins[0][i] > 0 ? 1 : 0;
     out.values[first + i] = real(best);
     for (Index k = 0; k < out.margins.cols(); ++k) out.margins_of(first + i)[k] = margins[k][i];
     if (!out.has_probabilities()) continue;
     double* shares = out.probabilities_of(first + i);
     double sum = 0;
-    for (Index k = 0; k < out.probabilities.cols(); ++k) {
-      const double lead =
-          margins.count == 1 ? std::abs(margins[0][i]) : margins[best][i] - margins[k][i];
-      sum += shares[k] = k == best ? 1 : std::exp(-lead);
-    }
-    for (Index k = 0; k < out.probabilities.cols(); ++k) shares[k] /= sum;
+    for (Index k = 0; k < margins.count; ++k)
+      sum += shares[k] = k == best ? 1 : std::exp(margins[k][i] - margins[best][i]);
+    for (Index k = 0; k < margins.count; ++k) shares[k] /= sum;
   }
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
+#include <concepts>
+#include <limits>
 
 #include "foldwise/core/numeric/elementary.hpp"
 #include "foldwise/core/numeric/panel.hpp"
@@ -9,21 +10,23 @@
 namespace foldwise::detail {
 
 /// The two-class case of log_loss_and_slopes. Two short loops overlap better than one long one.
-inline double binary_log_loss(double* margins, Index height, const double* classes,
-                              const double* weights) {
+template <std::floating_point Scalar>
+double binary_log_loss(Scalar* margins, Index height, const Scalar* classes, const Scalar* weights,
+                       bool with_loss) {
+  using P = Pack<Scalar>;
   return vectorized([=]() __attribute__((always_inline)) {
-    const Doubles one = Doubles::all(1);
-    double all_odds[panel_rows];
-    for (Index i = 0; i < height; i += Doubles::size)
-      exp_of_negative(-abs(Doubles::load(margins + i))).store(all_odds + i);
-    Doubles loss{};
-    for (Index i = 0; i < height; i += Doubles::size) {
-      const Doubles weight = Doubles::load(weights + i);
-      const Doubles sign = mul_add(Doubles::all(-2), Doubles::load(classes + i), one);
-      const Doubles against = sign * Doubles::load(margins + i);
-      const Doubles odds = Doubles::load(all_odds + i);
-      loss = mul_add(weight, max(against, Doubles{}) + log_one_plus(odds), loss);
-      (weight * sign * select(Doubles{} < against, one, odds) / (one + odds)).store(margins + i);
+    const P one = P::all(1);
+    Scalar all_odds[panel_rows];
+    for (Index i = 0; i < height; i += P::size)
+      exp_of_negative(-abs(P::load(margins + i))).store(all_odds + i);
+    P loss{};
+    for (Index i = 0; i < height; i += P::size) {
+      const P weight = P::load(weights + i);
+      const P sign = mul_add(P::all(-2), P::load(classes + i), one);
+      const P against = sign * P::load(margins + i);
+      const P odds = P::load(all_odds + i);
+      if (with_loss) loss = mul_add(weight, max(against, P{}) + log_one_plus(odds), loss);
+      (weight * sign * select(P{} < against, one, odds) / (one + odds)).store(margins + i);
     }
     return loss.sum();
   });
@@ -31,37 +34,64 @@ inline double binary_log_loss(double* margins, Index height, const double* class
 
 /// Returns the weighted log-loss of a panel of rows, and replaces each margin by the loss's
 /// derivative. One column of margins means two classes. `classes` and `weights` are by row.
-inline double log_loss_and_slopes(Columns margins, const double* classes, const double* weights) {
-  if (margins.count == 1) return binary_log_loss(margins[0], margins.height, classes, weights);
+/// Without `with_loss` it returns 0, and takes no logarithm.
+template <std::floating_point Scalar>
+double log_loss_and_slopes(ColumnsOf<Scalar> margins, const Scalar* classes, const Scalar* weights,
+                           bool with_loss) {
+  using P = Pack<Scalar>;
+  if (margins.count == 1)
+    return binary_log_loss(margins[0], margins.height, classes, weights, with_loss);
   return vectorized([=]() __attribute__((always_inline)) {
-    const Doubles one = Doubles::all(1);
-    Doubles loss{};
-    for (Index i = 0; i < margins.height; i += Doubles::size) {
-      const Doubles truth = Doubles::load(classes + i);
-      const Doubles weight = Doubles::load(weights + i);
-      Doubles top = Doubles::load(margins[0] + i);
-      for (Index k = 1; k < margins.count; ++k) top = max(top, Doubles::load(margins[k] + i));
+    const P one = P::all(1);
+    P loss{};
+    for (Index i = 0; i < margins.height; i += P::size) {
+      const P truth = P::load(classes + i);
+      const P weight = P::load(weights + i);
+      P top = P::load(margins[0] + i);
+      for (Index k = 1; k < margins.count; ++k) top = max(top, P::load(margins[k] + i));
       // The true class is summed apart, so that a tiny loss keeps its digits.
-      Doubles rivals{};
-      Doubles own{};
-      Doubles behind{};
+      P rivals{};
+      P own{};
+      P behind{};
       for (Index k = 0; k < margins.count; ++k) {
-        const auto is_true = truth == Doubles::all(real(k));
-        const Doubles lag = Doubles::load(margins[k] + i) - top;
-        const Doubles odds = exp_of_negative(lag);
+        const auto is_true = truth == P::all(static_cast<Scalar>(k));
+        const P lag = P::load(margins[k] + i) - top;
+        const P odds = exp_of_negative(lag);
         odds.store(margins[k] + i);
-        rivals += select(is_true, Doubles{}, odds);
+        rivals += select(is_true, P{}, odds);
         own = select(is_true, odds, own);
         behind = select(is_true, -lag, behind);
       }
-      loss = mul_add(weight, behind + log_one_plus(rivals + (own - one)), loss);
-      const Doubles share = weight / (rivals + own);
+      if (with_loss) loss = mul_add(weight, behind + log_one_plus(rivals + (own - one)), loss);
+      const P share = weight / (rivals + own);
       for (Index k = 0; k < margins.count; ++k) {
-        const auto is_true = truth == Doubles::all(real(k));
-        (share * select(is_true, -rivals, Doubles::load(margins[k] + i))).store(margins[k] + i);
+        const auto is_true = truth == P::all(static_cast<Scalar>(k));
+        (share * select(is_true, -rivals, P::load(margins[k] + i))).store(margins[k] + i);
       }
     }
     return loss.sum();
+  });
+}
+
+/// Recovers each class's probability from the slopes, and writes its Σ w p (1 - p) to `totals`.
+template <std::floating_point Scalar>
+void shares_from_slopes(ColumnsOf<Scalar> slopes, const Scalar* classes, const Scalar* weights,
+                        ColumnsOf<Scalar> shares, Scalar* totals) {
+  using P = Pack<Scalar>;
+  vectorized([=]() __attribute__((always_inline)) {
+    const P one = P::all(1);
+    for (Index k = 0; k < shares.count; ++k) {
+      P total{};
+      for (Index i = 0; i < slopes.height; i += P::size) {
+        const P slope = abs(P::load(slopes[std::min(k, slopes.count - 1)] + i));
+        const P weight = max(P::load(weights + i), P::all(std::numeric_limits<Scalar>::min()));
+        const P miss = min(slope / weight, one);
+        select(P::load(classes + i) == P::all(static_cast<Scalar>(k)), one - miss, miss)
+            .store(shares[k] + i);
+        total = mul_add(slope, one - miss, total);
+      }
+      totals[k] = total.sum();
+    }
   });
 }
 

@@ -9,101 +9,136 @@
 
 namespace foldwise::detail {
 
-inline constexpr double logistic_tolerance = 1e-6;
-inline constexpr const char* logistic_stalled =
-    "Logistic: the fit did not converge; use a smaller c";
-
-/// The penalty on every column of θ, for the objective divided by c.
-inline Vector logistic_penalty(const Vector& factors, Index margins, double c) {
-  Vector penalty(factors.size() * margins);
-  for (Index i = 0; i < penalty.size(); ++i)
-    penalty[i] = std::min(pinned, factors[i % factors.size()] / c);
-  return penalty;
+/// A search from zero, over rows of total `weight`.
+template <class Dense>
+QuasiNewton<Dense> new_search(const LogisticRows<Dense>& loss, double weight, double hessian_cost) {
+  return {loss.size(), loss.margins(), weight / real(std::max<Index>(4, loss.margins())),
+          hessian_cost};
 }
 
-/// What a new Hessian costs in evaluations, when `together` fits share each evaluation's reading.
-inline double hessian_cost(const LogisticRows& loss, Index rows, Index together) {
-  if (loss.size() > 4000) return infinity;
-  const double width = real(loss.width());
-  const double margins = real(loss.margins());
-  const double evaluation = margins * (0.27 * width + 12) + 0.6 * width / real(together);
-  const double grams = margins == 1 ? 1 : margins * 0.7 + margins * margins / 30;
-  const double factoring = std::pow(width * margins, 3) / (15 * real(rows));
-  return (grams * width * (0.08 * width + 2) + 40 * margins + factoring) / evaluation;
+/// Hands a search its evaluation. Float cannot follow a loss that has all but vanished.
+template <class Dense>
+void advance(QuasiNewton<Dense>& search, Evaluation at, double weight) {
+  if (!at.exact && at.loss < 1e-7 * weight) search.ask_for_exact();
+  search.advance(std::move(at));
 }
 
 /// Fits one training set, from nothing and then along rising c.
 template <class Dense = Matrix>
 class LogisticPath {
  public:
-  LogisticPath(const LogisticRows& loss, Span<Row> rows, bool standardized)
+  LogisticPath(const LogisticRows<Dense>& loss, Span<Row> rows, bool standardized)
       : loss_(&loss),
         rows_(rows),
         factors_(penalty_factors(loss.basis(), loss.basis(), standardized)),
-        theta_(Vector::Zero(loss.size())) {}
+        search_(search_over(rows)) {}
 
-  const Vector& theta() const { return theta_; }
-
-  /// The Hessian of the loss at theta(), or its diagonal where the whole would cost too much.
-  const Dense& current_hessian() {
-    const bool moved = hessian_.cols() == 1 || (theta_ - hessian_at_).norm() > 0.1;
-    if (moved && hessian_cost(*loss_, rows_.size(), 10) < 1000) refresh(rows_, theta_, 1);
-    return hessian_;
-  }
+  const QuasiNewton<Dense>& search() const { return search_; }
 
   /// False if the fit did not converge.
-  bool solve(double c, double tolerance) {
-    if (hessian_.size() == 0) start(c);
-    return descend(rows_, c, tolerance);
+  bool solve(double c) {
+    aim(c);
+    while (search_.running()) step(search_, rows_);
+    return search_.converged();
+  }
+
+  /// Tries for a good point() by parts of the rows and one pass over them all.
+  bool glance(double c) {
+    aim(c);
+    if (!search_.curvature() || search_.curvature()->exact) return false;
+    step(search_, rows_);
+    return search_.gain() < 0.02;
+  }
+
+  /// Stops at a point with its Hessian, from which about the share `gain` of the objective is left
+  /// to gain. It stays where it is while under `idle_gain` is left. False if there is no such
+  /// point.
+  bool approach(double c, double gain, double idle_gain) {
+    aim(c);
+    if (search_.gain() <= idle_gain) return true;
+    if (!approach(search_, rows_, gain)) return false;
+    search_.forget();
+    search_.learn(search_.here());
+    return true;
   }
 
  private:
+  double share(Span<Row> rows) const { return real(rows.size()) / real(rows_.size()); }
+
+  QuasiNewton<Dense> search_over(Span<Row> rows) const {
+    return new_search(*loss_, loss_->basis().weight * share(rows),
+                      loss_->hessian_cost(rows.size(), 1));
+  }
+
+  void aim(double c) {
+    const Vector penalty = loss_->penalty(factors_, c);
+    if (!std::exchange(started_, true)) start(penalty);
+    search_.aim(penalty);
+  }
+
   /// Far from the solution, a part of the rows points the way as well as all of them.
-  void start(double c) {
-    const Index step = rows_.size() / std::max<Index>(2000, 60 * loss_->width());
-    Sample some;
-    for (Index i = 0; step >= 3 && i < rows_.size(); i += step)
-      some.push_back(rows_[i + i / step * 7919 % std::min(step, rows_.size() - i)]);
-    const Span<Row> rows = some.empty() ? rows_ : Span<Row>(some);
-    hessian_ = Dense::Constant(theta_.size(), 1,
-                               loss_->basis().weight / real(std::max<Index>(4, loss_->margins())));
-    hessian_at_ = theta_;
-    if (hessian_cost(*loss_, rows.size(), 1) < 30) refresh(rows, theta_, 1);
-    if (some.empty()) return;
-    // A rare class may be missing from the part, and then its intercept runs off.
-    if (!descend(some, c, 0.05) || theta_.cwiseAbs().maxCoeff() > 20) theta_.setZero();
-    if (hessian_.cols() > 1) refresh(some, theta_, 1);
-  }
-
-  const Dense& refresh(Span<Row> rows, const Vector& theta, Index attempt) {
-    hessian_ = loss_->with_common_shift_fixed(loss_->hessian(rows, theta, attempt < 8 ? 0.02 : 0));
-    hessian_ *= real(rows_.size()) / real(rows.size());
-    hessian_at_ = theta;
-    return hessian_;
-  }
-
-  bool descend(Span<Row> rows, double c, double tolerance) {
-    const double scale = real(rows_.size()) / real(rows.size());
-    QuasiNewton<Dense> search(theta_, logistic_penalty(factors_, loss_->margins(), c),
-                              hessian_cost(*loss_, rows.size(), 1), tolerance);
-    search.precondition(hessian_, hessian_at_);
-    Index attempts = 0;
-    for (Index passes = 0; search.running() && (scale == 1 || passes < 30); ++passes) {
-      const Losses at = loss_->evaluate(rows, {{search.point().data()}});
-      search.advance(
-          scale * at.values[0], scale * at.gradients.reshaped(),
-          [&](const Vector& theta) -> const Dense& { return refresh(rows, theta, ++attempts); });
+  void start(const Vector& penalty) {
+    const Index fewest = std::max<Index>(2000, 50 * loss_->width());
+    if (loss_->hessian_cost(fewest, 1) > 100) return;
+    Vector theta = search_.point();
+    std::shared_ptr<const Curvature> guide;
+    double guide_share = 1;
+    const auto hand_on = [&](QuasiNewton<Dense>& search, double to_share) {
+      if (!guide) return;
+      Curvature scaled = *guide;
+      scaled.grams *= to_share / guide_share;
+      scaled.noise *= to_share / guide_share;
+      search.start_at(theta);
+      search.use(share_value(std::move(scaled)), false);
+    };
+    for (Index count = fewest; 3 * count <= rows_.size(); count *= 6) {
+      const Sample some = spread_sample(count);
+      QuasiNewton<Dense> search = search_over(some);
+      hand_on(search, share(some));
+      search.aim(penalty * share(some));
+      // A rare class may be missing from the part, and then its intercept runs off.
+      const double gain = std::min(0.06, 9 * real(loss_->size()) / real(count));
+      if (!approach(search, some, gain, 30) || search.point().cwiseAbs().maxCoeff() > 20) break;
+      theta = search.point();
+      guide = search.curvature();
+      guide_share = share(some);
     }
-    if (search.converged()) theta_ = search.point();
-    return search.converged();
+    hand_on(search_, 1);
   }
 
-  const LogisticRows* loss_;
+  /// Runs of rows from all over the training set. They share cache lines, or are whole blocks.
+  Sample spread_sample(Index count) const {
+    const Index run = rows_.size() > 50'000 ? DesignBlock<float>::most_rows : 8;
+    const Index stretch = rows_.size() / count;
+    Sample some;
+    for (Index i = 0; i < count / run; ++i) {
+      const Index first = i * (rows_.size() / run) / (count / run) + i * 7919 % stretch;
+      some.append(rows_.slice(first * run, run));
+    }
+    return some;
+  }
+
+  bool approach(QuasiNewton<Dense>& search, Span<Row> rows, double gain, Index passes = 300) const {
+    for (; passes > 0 && !search.failed(); --passes) {
+      if (search.gain() <= 8 * gain && search.has_hessian_here()) return true;
+      if (search.next_gain() <= 4 * gain) search.ask_for_hessian();
+      step(search, rows);
+    }
+    return false;
+  }
+
+  void step(QuasiNewton<Dense>& search, Span<Row> rows) const {
+    const LossQuery query{
+        .theta = &search.point(), .curvature = search.wants_hessian(), .loss = search.wants_loss()};
+    advance(search, std::move(loss_->evaluate(rows, {query}, search.wants_exact())[0]),
+            loss_->basis().weight * share(rows));
+  }
+
+  const LogisticRows<Dense>* loss_;
   Span<Row> rows_;
   Vector factors_;
-  Vector theta_;
-  Dense hessian_;
-  Vector hessian_at_;
+  QuasiNewton<Dense> search_;
+  bool started_ = false;
 };
 
 }  // namespace foldwise::detail

@@ -8,83 +8,121 @@
 #include "foldwise/core/job.hpp"
 #include "foldwise/core/numeric/moments.hpp"
 #include "foldwise/estimators/linear/centring.hpp"
-#include "foldwise/estimators/linear/logistic_path.hpp"
+#include "foldwise/estimators/linear/logistic_batch.hpp"
+#include "foldwise/estimators/linear/row_coordinates.hpp"
 
 namespace foldwise::detail {
 
-/// Solves all the rows once per c. Every split then starts from that solution, is preconditioned
-/// with its Hessian, and advances beside the other splits until it has converged on its own rows.
+/// Nearly solves all the rows for each c. Splits that are like the whole start from there, in
+/// batches. Any other, and any that fails there, is fitted alone from nothing.
 template <class Dense = Matrix>
 class LogisticSolver {
  public:
   /// `cs` is ascending.
-  LogisticSolver(const Job<Classification>& job, List<double> cs, const Centring& centring)
-      : job_(job), cs_(std::move(cs)) {
+  LogisticSolver(const Job<Classification>& job, const List<double>& cs, const Centring& centring)
+      : job_(job), anchors_(map(cs, [](double c) { return Anchor<Dense>{c}; })) {
     const Data& data = job.data;
-    if (job.demand.splits < 3) return;
+    if (job.demand.splits < 3 || is_wide(data.rows())) return;
     rows_ = data.weighted_rows(data.all_rows());
-    if (!has_every_class(rows_)) return;
+    if (std::ranges::min(data.class_weights(rows_)) == 0) return;
+    place_of_row_ = List<Row>(data.rows(), -1);
+    for (Row place = 0; place < rows_.size(); ++place) place_of_row_[rows_[place]] = place;
     loss_.emplace(data, centring(scaling_of(data, rows_, job.executor)), sequence(data.classes()),
                   job.executor);
-    LogisticPath<Dense> path(*loss_, rows_, job.preparation.standardize);
-    for (const double c : cs_) {
-      // The fewer rows a split leaves out, the nearer its start can be.
-      if (!path.solve(c, job.demand.splits > rows_.size() / 4 ? 1e-5 : 1e-2)) break;
-      anchors_.push_back({path.theta(), path.current_hessian()});
-      if (anchors_.size() * anchors_.back().hessian.size() > Index{1} << 26) break;
-    }
+    // Without a Hessian, what held-out rows put into a start is slower to undo than to do without.
+    const bool anchored = loss_->hessian_cost(rows_.size(), 10) < 600;
+    // One batch at one c on many rows takes so few passes that each one counts.
+    const bool brief =
+        anchored && cs.size() == 1 && job.demand.splits <= together() && rows_.size() >= 20'000;
+    if (!brief) loss_->keep(rows_);
+    if (anchored) drop_anchors(brief);
   }
 
   /// How many splits are best solved together.
-  Index together() const { return job_.data.classes() == 2 ? 12 : 6; }
+  Index together() const {
+    const Index size = job_.data.columns() * job_.data.classes();
+    if (size > 1500 && job_.data.classes() > 2) return 6;
+    return job_.data.classes() == 2 && job_.data.x().size() < 1'000'000
+               ? std::clamp<Index>(divide_up(job_.demand.splits, 4), 12, 50)
+               : 12;
+  }
 
   /// Fills fits[i][j] for splits[i] and the jth of `wanted`, which are ascending places in cs.
   void solve(const Plan& plan, Span<Index> splits, Span<Scaling> scalings,
              const List<Index>& wanted, List<List<LinearFit>>& fits, Outcome& outcome) const {
-    List<Member> members;
-    List<Member> loners;
-    for (Index i = 0; i < splits.size(); ++i) {
-      Sample train = job_.data.weighted_rows(plan.train(splits[i]));
-      const bool near = wanted.back() < anchors_.size() && is_typical(train, scalings[i]);
-      (near ? members : loners).push_back({splits[i], &scalings[i], &fits[i], std::move(train)});
-    }
-    for (Member& member : members) enlist(member);
-    for (Index j = 0; !members.empty() && j < wanted.size(); ++j)
-      solve_together(plan, members, wanted[j]);
-    for (Member& member : members) {
-      const auto failed = [](const LinearFit& fit) { return !fit.error.empty(); };
-      if (std::ranges::any_of(*member.fits, failed)) loners.push_back(std::move(member));
-    }
-    job_.executor.for_each(loners.size(), [&](Index i) {
-      outcome.attempt(sequence(outcome.slots()), loners[i].split,
-                      [&] { solve_alone(loners[i], wanted); });
+    if (loss_) solve_together(plan, splits, scalings, wanted, fits);
+    List<Index> loners = sequence(splits.size());
+    std::erase_if(loners, [&](Index i) { return fits[i].size() == wanted.size(); });
+    job_.executor.for_each(loners.size(), [&](Index loner) {
+      const Index i = loners[loner];
+      fits[i].clear();
+      outcome.attempt(sequence(outcome.slots()), splits[i], [&] {
+        fits[i] = solve_alone(job_.data.weighted_rows(plan.train(splits[i])), scalings[i], wanted);
+      });
     });
   }
 
  private:
-  struct Anchor {
-    Vector theta;
-    Dense hessian;
+  using Subset = typename LogisticBatch<Dense>::Subset;
+
+  /// A training set, and how many of its rows each class has.
+  struct Census {
+    Subset subset = {};
+    List<Index> by_class = {};
   };
 
-  struct Member {
-    Index split;
-    const Scaling* scaling;
-    List<LinearFit>* fits;
-    Sample train;
-    List<float> copies = {};
-    List<double> fills = {};
-    Vector offset = {};  ///< From the anchor, at the last c.
-    Index refreshes = 0;
-  };
+  void drop_anchors(bool brief) {
+    // An anchor need be no nearer to the solution of all rows than the splits' solutions are.
+    const double rows = real(rows_.size());
+    const double held_out =
+        std::clamp(real(job_.demand.held_out) / real(job_.demand.splits), 1.0, rows);
+    const double gain = std::min(0.01, real(loss_->size()) / rows) * std::min(0.1, held_out / rows);
+    // A new anchor costs a single batch more than a stale one does.
+    const double idle_gain = job_.demand.splits <= together() ? 30 * gain : gain;
+    LogisticPath<Dense> path(*loss_, rows_, job_.preparation.standardize);
+    if (brief && path.glance(anchors_[0].c)) {
+      anchors_[0].at = share_value(Evaluation{path.search().point()});
+      return;
+    }
+    std::shared_ptr<const Evaluation> at;
+    Index doubles = 0;
+    for (Index place = 0; place < anchors_.size() && doubles < Index{1} << 26; ++place) {
+      if (!path.approach(anchors_[place].c, gain, idle_gain)) break;
+      if (!at || at->curvature != path.search().curvature()) {
+        Evaluation here = path.search().here();
+        here.curvature = path.search().curvature();
+        at = share_value(std::move(here));
+      }
+      anchors_[place].at = at;
+      if (held_out < 2 && loss_->margins() == 1)
+        anchors_[place].factored = path.search().preconditioner();
+      doubles += 2 * loss_->size() * loss_->size();
+    }
+  }
 
-  bool has_every_class(Span<Row> rows) const {
-    return std::ranges::min(job_.data.class_weights(rows)) > 0;
+  /// Counts each of `rows` in, or with a change of -1 out.
+  void count(Span<Row> rows, Index change, Census& census) const {
+    for (const Row row : rows) {
+      if (place_of_row_[row] < 0) continue;
+      float& copies = census.subset.copies[place_of_row_[row]];
+      census.subset.left_out -= copies == 0 ? 1 : 0;
+      copies += static_cast<float>(change);
+      census.subset.left_out += copies == 0 ? 1 : 0;
+      census.subset.repeats |= copies > 1;
+      census.by_class[job_.data.class_of(row)] += change;
+    }
+  }
+
+  Census census_of(Span<Row> rows) const {
+    Census census{{List<float>(rows_.size() + Panel::padding, 0.0F), rows_.size()},
+                  List<Index>(job_.data.classes(), 0)};
+    count(rows, 1, census);
+    return census;
   }
 
   /// Whether the whole dataset is a fair guide to these rows. If held-out rows dominate a column,
-  /// its basis would cost the training rows digits, and its Hessian would hide their gradient.
-  bool is_typical(const Sample& train, const Scaling& own) const {
+  /// its basis would cost the training rows digits.
+  bool is_typical(const Census& census, const Scaling& own) const {
     const Scaling& all = loss_->basis();
     for (Index j = 0; j < all.columns(); ++j) {
       if (own.constant(j)) continue;
@@ -92,106 +130,93 @@ class LogisticSolver {
       // Hessians take each gap to hold the whole dataset's mean.
       if (all.gaps && std::abs(own.mean[j] - all.mean[j]) > 0.1 * own.deviation[j]) return false;
     }
-    return 4 * train.size() >= rows_.size() && own.weight > 0.1 * all.weight &&
-           has_every_class(train);
+    return 4 * census.subset.left_out <= 3 * rows_.size() && own.weight > 0.1 * all.weight &&
+           std::ranges::min(census.by_class) > 0;
   }
 
-  void solve_alone(const Member& member, const List<Index>& wanted) const {
-    const List<Index> trained = trained_classes(job_.data, member.train, "Logistic");
-    const LogisticRows loss(job_.data, *member.scaling, trained, job_.executor);
-    LogisticPath<Dense> path(loss, member.train, job_.preparation.standardize);
+  /// A split that is not typical, or does not converge, is left with too few fits.
+  void solve_together(const Plan& plan, Span<Index> splits, Span<Scaling> scalings,
+                      const List<Index>& wanted, List<List<LinearFit>>& fits) const {
+    const Census base = plan.complementary() ? census_of(plan.base()) : Census{};
+    LogisticBatch<Dense> batch(job_, *loss_, rows_, splits.size());
+    List<Index> members;
+    for (Index i = 0; i < splits.size(); ++i) {
+      Census census = plan.complementary() ? base : census_of(plan.train(splits[i]));
+      if (plan.complementary()) count(plan.test(splits[i]), -1, census);
+      if (!is_typical(census, scalings[i])) continue;
+      batch.add(std::move(census.subset), scalings[i]);
+      members.push_back(i);
+    }
+    batch.solve(map(wanted, [&](Index place) { return anchors_[place]; }));
+    for (Index m = 0; m < members.size(); ++m) {
+      for (const Vector& theta : batch.solutions(m))
+        fits[members[m]].push_back(make_fit(theta, *loss_, scalings[members[m]]));
+    }
+  }
+
+  /// Whether the products of the rows cost less than they save.
+  bool is_wide(Index rows) const {
+    return job_.data.columns() >= 2 * rows && rows <= 500 * (job_.data.classes() - 1);
+  }
+
+  List<LinearFit> solve_alone(const Sample& train, const Scaling& own,
+                              const List<Index>& wanted) const {
+    const List<Index> trained = trained_classes(job_.data, train, "Logistic");
     List<LinearFit> fits;
-    for (const Index place : wanted) {
-      const bool solved = path.solve(cs_[place], logistic_tolerance);
-      fits.push_back(make_fit(solved, path.theta(), loss, *member.scaling));
-      fits.back().theta =
-          for_all_classes(std::move(fits.back().theta), trained, job_.data.classes());
-    }
-    *member.fits = std::move(fits);
+    if (is_wide(train.size())) fits = solve_by_rows(train, own, wanted);
+    if (fits.empty())
+      fits = solve_path({job_.data, own, trained, job_.executor}, train,
+                        job_.preparation.standardize, wanted);
+    for (LinearFit& fit : fits)
+      fit.theta = for_all_classes(std::move(fit.theta), trained, job_.data.classes());
+    return fits;
   }
 
-  static LinearFit make_fit(bool solved, const Vector& theta, const LogisticRows& loss,
-                            const Scaling& own) {
-    if (!solved) return {.error = logistic_stalled};
-    return {in_basis(theta.reshaped(loss.width(), loss.margins()), loss.basis(), own)};
+  /// No fits if the products of the rows are not accurate enough for them all.
+  List<LinearFit> solve_by_rows(const Sample& train, const Scaling& own,
+                                const List<Index>& wanted) const {
+    const Data& data = job_.data;
+    const RowCoordinates<Dense> space(data.x(), train, own, job_.preparation.standardize);
+    if (!space.sound()) return {};
+    const auto reduced =
+        classification(space.coordinates(), map(train, [&](Row row) { return data.class_of(row); }))
+            .with_weights(map(train, [&](Row row) { return data.weight(row); }));
+    const Sample rows = reduced.all_rows();
+    const Scaling basis = scaling_of(reduced, rows, job_.executor);
+    List<LinearFit> fits = solve_path({reduced, basis, sequence(reduced.classes()), job_.executor},
+                                      rows, false, wanted);
+    for (LinearFit& fit : fits) {
+      if (fit.error.empty())
+        fit.theta =
+            space.expand(in_basis(std::move(fit.theta), basis, Scaling::identity(rows.size())));
+      if (fit.theta.size() == 0) return {};
+    }
+    return fits;
   }
 
-  void enlist(Member& member) const {
-    member.copies = List<float>(rows_.size() + Panel::padding, 0.0F);
-    Index place = 0;
-    for (const Row row : member.train) {
-      while (rows_[place] != row) ++place;
-      ++member.copies[place];
-    }
-    const Scaling& all = loss_->basis();
-    for (Index j = 0; all.gaps && j < all.columns(); ++j) {
-      member.fills.push_back((member.scaling->mean[j] - all.mean[j]) / all.scale(j));
-    }
-    member.offset = Vector::Zero(loss_->size());
-  }
-
-  QuasiNewton<Dense> start(const Plan& plan, const Member& member, Index place,
-                           Index together) const {
-    const Anchor& anchor = anchors_[place];
-    const Vector factors =
-        penalty_factors(loss_->basis(), *member.scaling, job_.preparation.standardize);
-    const Vector penalty = logistic_penalty(factors, loss_->margins(), cs_[place]);
-    Vector theta = anchor.theta + member.offset;
-    for (Index i = 0; i < theta.size(); ++i) theta[i] = penalty[i] > pinned * 1e-30 ? 0 : theta[i];
-    QuasiNewton<Dense> search(theta, penalty, hessian_cost(*loss_, rows_.size(), together),
-                              logistic_tolerance);
-    // With few rows per column, which rows are left out matters, and their Hessian is cheap.
-    const Span<Row> test = plan.test(member.split);
-    if (plan.complementary() && plan.base().size() == job_.data.rows() && loss_->margins() == 1 &&
-        anchor.hessian.cols() > 1 && rows_.size() < 500 * loss_->width() &&
-        4 * test.size() < rows_.size()) {
-      search.precondition(anchor.hessian - (1 - 1e-6) * loss_->hessian(test, anchor.theta, 0),
-                          anchor.theta);
-    } else {
-      search.precondition(anchor.hessian * (member.scaling->weight / loss_->basis().weight),
-                          anchor.theta);
-    }
-    return search;
-  }
-
-  void solve_together(const Plan& plan, List<Member>& members, Index place) const {
-    const Executor executor = job_.executor.parallel_if(rows_.size() * loss_->size() > 100'000);
-    List<std::optional<QuasiNewton<Dense>>> searches(members.size());
-    executor.for_each(members.size(), [&](Index i) {
-      searches[i] = start(plan, members[i], place, members.size());
+  List<LinearFit> solve_path(LogisticRows<Dense> loss, const Sample& rows, bool standardized,
+                             const List<Index>& wanted) const {
+    // Without a Hessian, or along a path, there are many passes.
+    if (wanted.size() > 2 || loss.hessian_cost(rows.size(), 1) > 20) loss.keep(rows);
+    LogisticPath<Dense> path(loss, rows, standardized);
+    return map(wanted, [&](Index place) -> LinearFit {
+      if (!path.solve(anchors_[place].c))
+        return {.error = "Logistic: the fit did not converge; use a smaller c"};
+      return make_fit(path.search().point(), loss, loss.basis());
     });
-    for (List<Index> active = sequence(members.size()); !active.empty();) {
-      const Losses at = loss_->evaluate(
-          rows_, map(active, [&](Index i) {
-            return LossQuery{searches[i]->point().data(), members[i].copies.data(),
-                             members[i].fills.empty() ? nullptr : members[i].fills.data()};
-          }));
-      executor.for_each(active.size(), [&](Index q) {
-        Member& member = members[active[q]];
-        const Eigen::Map<const Vector> gradient(at.gradients.data() + q * loss_->size(),
-                                                loss_->size());
-        searches[active[q]]->advance(at.values[q], gradient, [&](const Vector& theta) {
-          return loss_->with_common_shift_fixed(
-              loss_->hessian(member.train, theta, ++member.refreshes < 8 ? 0.02 : 0));
-        });
-      });
-      std::erase_if(active, [&](Index i) { return !searches[i]->running(); });
-    }
-    for (Index i = 0; i < members.size(); ++i) {
-      const QuasiNewton<Dense>& search = *searches[i];
-      members[i].fits->push_back(
-          make_fit(search.converged(), search.point(), *loss_, *members[i].scaling));
-      members[i].offset = search.converged() ? Vector(search.point() - anchors_[place].theta)
-                                             : Vector::Zero(loss_->size());
-      members[i].refreshes = 0;
-    }
+  }
+
+  static LinearFit make_fit(const Vector& theta, const LogisticRows<Dense>& loss,
+                            const Scaling& own) {
+    return {in_basis(Eigen::Map<const Matrix>(theta.data(), loss.width(), loss.margins()),
+                     loss.basis(), own)};
   }
 
   Job<Classification> job_;
-  List<double> cs_;
-  Sample rows_;
-  std::optional<LogisticRows> loss_;
-  List<Anchor> anchors_;
+  List<Anchor<Dense>> anchors_;
+  Sample rows_ = {};
+  List<Row> place_of_row_ = {};  ///< In rows_, or -1.
+  std::optional<LogisticRows<Dense>> loss_ = {};
 };
 
 }  // namespace foldwise::detail

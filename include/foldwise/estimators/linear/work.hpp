@@ -4,10 +4,10 @@
 #include <memory>
 #include <utility>
 
-#include "foldwise/core/numeric/moments.hpp"
 #include "foldwise/core/numeric/test_panels.hpp"
 #include "foldwise/estimators/linear/centring.hpp"
 #include "foldwise/estimators/linear/model.hpp"
+#include "foldwise/estimators/linear/split_scalings.hpp"
 
 namespace foldwise::detail {
 
@@ -35,9 +35,9 @@ class LinearWork {
 
   void answer_slice(const Plan& plan, Outcome& outcome) const {
     List<Scaling> scalings(plan.size());
-    for_each_scaling(job_.data, plan, job_.executor, outcome, [&](Index split, Scaling scaling) {
-      scalings[split] = centring_(std::move(scaling));
-    });
+    for_each_split_scaling(
+        job_.data, plan, job_.executor, outcome,
+        [&](Index split, Scaling scaling) { scalings[split] = centring_(std::move(scaling)); });
     List<Index> splits = sequence(plan.size());
     std::erase_if(splits, [&](Index split) { return scalings[split].weight == 0; });
     const List<Index> wanted =

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <memory>
+#include <utility>
+
+#include "foldwise/estimators/linear/curvature.hpp"
+
+namespace foldwise::detail {
+
+/// What is known of a loss at one θ. The penalty is no part of it, so it serves every c.
+struct Evaluation {
+  Vector theta = {};
+  double loss = 0;
+  Vector gradient = {};
+  bool exact = false;  ///< Summed in double. Any other only steers, and cannot end a search.
+  std::shared_ptr<const Curvature> curvature = nullptr;
+};
+
+/// The whole of some parts of the rows, all evaluated at one θ and with their Hessians.
+inline Evaluation sum_of(const List<Evaluation>& parts) {
+  Evaluation whole = parts[0];
+  Curvature curvature = *whole.curvature;
+  for (Index i = 1; i < parts.size(); ++i) {
+    whole.loss += parts[i].loss;
+    whole.gradient += parts[i].gradient;
+    curvature.grams += parts[i].curvature->grams;
+    curvature.noise += parts[i].curvature->noise;
+  }
+  whole.curvature = std::make_shared<const Curvature>(std::move(curvature));
+  return whole;
+}
+
+/// Where the gradient of loss plus penalty should vanish, by Anderson's extrapolation: a Newton
+/// step from the affine combination of the known points whose Newton step is shortest. Points that
+/// lie along a smooth path cancel the higher derivatives too.
+template <std::invocable<Vector> Solve>
+Vector extrapolate(const List<Evaluation>& known, const Vector& penalty, const Solve& solve) {
+  const auto newton_step = [&](const Evaluation& at) {
+    return solve(-at.gradient - penalty.cwiseProduct(at.theta));
+  };
+  const Vector last_step = newton_step(known.back());
+  Vector step = last_step;
+  Vector point = known.back().theta;
+  // Gram-Schmidt on the changes of the step, with the moves of θ that cause them.
+  List<Vector> changes;
+  List<Vector> moves;
+  for (Index i = known.size() - 2; i >= 0; --i) {
+    Vector change = newton_step(known[i]) - last_step;
+    Vector move = known[i].theta - known.back().theta;
+    for (Index j = 0; j < changes.size(); ++j) {
+      const double along = changes[j].dot(change);
+      change -= along * changes[j];
+      move -= along * moves[j];
+    }
+    // A change that is mostly rounding, or would take a long lever, is left out.
+    const double length = change.norm();
+    if (!(length > (known[i].exact ? 1e-9 : 1e-5)) ||
+        std::abs(change.dot(step)) > 10 * square(length))
+      continue;
+    changes.push_back(change *= 1 / length);
+    moves.push_back(move *= 1 / length);
+    const double along = change.dot(step);
+    step -= along * change;
+    point -= along * move;
+  }
+  return point + step;
+}
+
+}  // namespace foldwise::detail

@@ -1,0 +1,211 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+
+#include "foldwise/estimators/linear/curvature.hpp"
+#include "foldwise/estimators/linear/kept_design.hpp"
+#include "foldwise/estimators/linear/log_loss.hpp"
+
+namespace foldwise::detail {
+
+/// One of the fits that share a pass over the rows.
+struct LossQuery {
+  const Vector* theta = nullptr;
+  const float* copies = nullptr;  ///< Of each row of the pass. Null is one each.
+  const double* fills = nullptr;  ///< What each column's gaps hold, in the basis. Null is zero.
+  bool curvature = false;         ///< Whether to sum the Hessian too.
+  bool loss = true;               ///< Whether to sum the loss itself.
+  bool left_out = false;          ///< Sums the rows of no copies instead, and neglects none.
+};
+
+/// The rows of a dataset as the log-loss sees them.
+struct LogisticData {
+  Data data;
+  Scaling basis = {};
+  Index margins = 1;
+  List<float> classes = {};      ///< By row, the place among the classes that are trained.
+  List<Index> gap_columns = {};  ///< Where a query may fill gaps its own way.
+  KeptDesign<> kept = {};
+  double unit = 1;  ///< Weights are summed in this unit, to stay within the range of float.
+
+  Index width() const { return data.columns() + 1; }
+  Index size() const { return width() * margins; }
+};
+
+/// Each query's loss, gradient and perhaps Hessian over a stripe of rows. All queries advance in
+/// one matrix product, so the rows are read once for them all.
+template <std::floating_point Scalar>
+class LogisticSums {
+ public:
+  /// `start` is the place of the stripe in the pass.
+  LogisticSums(const LogisticData& problem, Span<LossQuery> queries, const Scalar* thetas,
+               Span<Row> rows, Index start)
+      : problem_(&problem),
+        losses_(queries.size(), 0.0),
+        gradients_(zeros<double>(queries.size() * problem.margins)) {
+    for (const LossQuery& query : queries)
+      grams_.push_back(
+          zeros<Scalar>(query.curvature ? problem.width() * distinct_pairs(query) : 0));
+    const bool any_curvature = std::ranges::any_of(queries, &LossQuery::curvature);
+    DesignBlock<Scalar> design(rows.size(), problem.width(), gradients_.columns());
+    PanelOf<Scalar> margins(std::min(rows.size(), block_rows), gradients_.columns());
+    const auto block = [&](Index first) {
+      first = std::min(first, rows.size());
+      return rows.slice(first, std::min(block_rows, rows.size() - first));
+    };
+    ByRow by_row;
+    for (Index first = 0; first < rows.size(); first += block_rows) {
+      load(design, block(first), block(first + block_rows));
+      describe(block(first), design.height(), by_row);
+      if (any_curvature) design.measure_rows(by_row.sizes);
+      margins.set_rows(design.rows());
+      design.multiply(thetas, margins.all());
+      for (Index q = 0; q < queries.size(); ++q) {
+        const ColumnsOf<Scalar> own = margins.slice(q * problem.margins, problem.margins);
+        const Scalar* weights = count(queries[q], start + first, own.height, by_row);
+        add_loss(q, queries[q], own, weights, by_row);
+        if (queries[q].curvature) add_curvature(q, queries[q], own, weights, by_row, design);
+      }
+      design.add_gradients(margins.all(), gradients_.all());
+    }
+  }
+
+  /// Adds query q's sums, in the dataset's weights.
+  void add_to(Index q, double& loss, Vector& gradient, Matrix& grams) const {
+    const Index width = problem_->width();
+    const double unit = problem_->unit;
+    loss += unit * losses_[q];
+    for (Index k = 0; k < problem_->margins; ++k) {
+      const double* sums = gradients_[q * problem_->margins + k];
+      for (Index j = 0; j < width; ++j) gradient[k * width + j] += unit * sums[j];
+    }
+    for (Index j = 0; j < grams.cols(); ++j) {
+      const Scalar* sums = grams_[q][j % grams_[q].columns()];
+      for (Index i = j % width; i < width; ++i) grams(i, j) += unit * sums[i];
+    }
+  }
+
+ private:
+  using P = Pack<Scalar>;
+  static constexpr Index block_rows = DesignBlock<Scalar>::most_rows;
+
+  struct ByRow {
+    alignas(32) Scalar classes[block_rows] = {};
+    Scalar weights[block_rows] = {};
+    Scalar counted[block_rows] = {};
+    Scalar sizes[block_rows] = {};
+    List<Cell> gaps = {};
+    List<Scalar> shares = {};
+  };
+
+  template <std::floating_point Sum>
+  PanelOf<Sum> zeros(Index columns) const {
+    PanelOf<Sum> panel(problem_->width(), columns);
+    std::fill(panel[0], panel[columns], Sum{0});
+    return panel;
+  }
+
+  /// At θ = 0, every pair of classes has the same Gram matrix.
+  Index distinct_pairs(const LossQuery& query) const {
+    const auto zero = [](double value) { return value == 0; };
+    const double* theta = query.theta->data();
+    return std::all_of(theta, theta + problem_->size(), zero) ? 1 : class_pairs(problem_->margins);
+  }
+
+  void load(DesignBlock<Scalar>& design, Span<Row> rows, Span<Row> next) const {
+    if constexpr (std::same_as<Scalar, float>) {
+      const ColumnsOf<float> kept = problem_->kept.find(rows);
+      if (kept.count > 0) return design.take(kept, rows.size(), problem_->kept.find(next));
+    }
+    design.load(problem_->data.x(), problem_->basis, rows, next);
+  }
+
+  void describe(Span<Row> rows, Index height, ByRow& by_row) const {
+    const Data& data = problem_->data;
+    const double per_unit = 1 / problem_->unit;
+    for (Index i = 0; i < rows.size(); ++i) by_row.classes[i] = problem_->classes[rows[i]];
+    std::fill_n(by_row.weights, block_rows, Scalar{1});
+    for (Index i = 0; data.has_weights() && i < rows.size(); ++i)
+      by_row.weights[i] = static_cast<Scalar>(data.weight(rows[i]) * per_unit);
+    std::fill(by_row.weights + rows.size(), by_row.weights + height, Scalar{0});
+    by_row.gaps.clear();
+    for (const Index j : problem_->gap_columns) {
+      for (Index i = 0; i < rows.size(); ++i) {
+        if (is_nan(data.x()(rows[i], j))) by_row.gaps.push_back({i, j});
+      }
+    }
+  }
+
+  /// The weights of the block's rows in a query.
+  static const Scalar* count(const LossQuery& query, Index place, Index height, ByRow& by_row) {
+    if (query.copies == nullptr) return by_row.weights;
+    vectorized([=, &by_row]() __attribute__((always_inline)) {
+      for (Index i = 0; i < height; i += P::size) {
+        const P copies = load_as<Scalar>(query.copies + place + i);
+        (P::load(by_row.weights + i) * (query.left_out ? P::all(1) - copies : copies))
+            .store(by_row.counted + i);
+      }
+    });
+    return by_row.counted;
+  }
+
+  /// Replaces the margins by the loss's slopes.
+  void add_loss(Index q, const LossQuery& query, ColumnsOf<Scalar> margins, const Scalar* weights,
+                const ByRow& by_row) {
+    const Span<Cell> gaps = query.fills != nullptr ? by_row.gaps : Span<Cell>();
+    for (Index k = 0; k < margins.count; ++k) {
+      const double* coefficients = query.theta->data() + k * problem_->width() + 1;
+      for (const Cell gap : gaps)
+        margins[k][gap.row] +=
+            static_cast<Scalar>(query.fills[gap.column] * coefficients[gap.column]);
+    }
+    losses_[q] += log_loss_and_slopes(margins, by_row.classes, weights, query.loss);
+    for (Index k = 0; k < margins.count; ++k) {
+      double* gradient = gradients_[q * margins.count + k] + 1;
+      for (const Cell gap : gaps)
+        gradient[gap.column] += query.fills[gap.column] * margins[k][gap.row];
+    }
+  }
+
+  /// Most rows matter to few pairs of classes. In float, a pair skips the rows that hold little of
+  /// either class's curvature, unless they lie far out.
+  void add_curvature(Index q, const LossQuery& query, ColumnsOf<Scalar> slopes,
+                     const Scalar* weights, ByRow& by_row, DesignBlock<Scalar>& design) {
+    const Index classes = std::max<Index>(2, slopes.count);
+    by_row.shares.resize(classes * (block_rows + 1));
+    const ColumnsOf<Scalar> shares{by_row.shares.data(), slopes.height, block_rows, classes};
+    Scalar* totals = shares[classes];
+    shares_from_slopes(slopes, by_row.classes, weights, shares, totals);
+    const bool every_row = std::same_as<Scalar, double> || query.left_out;
+    const auto neglect =
+        static_cast<Scalar>(every_row ? 0 : 0.03 / real(design.rows() * (classes - 1)));
+    const Index width = problem_->width();
+    for (Index k = 1, first = 0; k < classes; ++k) {
+      for (Index l = 0; l < k && first < grams_[q].columns(); ++l, first += width) {
+        const Scalar least =
+            std::max(neglect * std::min(totals[k], totals[l]), static_cast<Scalar>(1e-200));
+        Scalar products[block_rows];
+        Row kept[block_rows];
+        const Index count = vectorized([&, z = shares]() __attribute__((always_inline)) {
+          Index found = 0;
+          for (Index i = 0; i < z.height; i += P::size) {
+            const P product = P::load(weights + i) * P::load(z[k] + i) * P::load(z[l] + i);
+            product.store(products + i);
+            const auto matters = P::all(least) < product * P::load(by_row.sizes + i);
+            found += append_lanes<Scalar>(matters, static_cast<Row>(i), kept + found);
+          }
+          return found;
+        });
+        if (count > 0) design.add_gram({kept, count}, products, grams_[q].slice(first, width));
+      }
+    }
+  }
+
+  const LogisticData* problem_;
+  List<double> losses_;
+  Panel gradients_;
+  List<PanelOf<Scalar>> grams_ = {};
+};
+
+}  // namespace foldwise::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <utility>
+
+#include "foldwise/estimators/linear/curvature.hpp"
+
+namespace foldwise::detail {
+
+/// The memory of L-BFGS: recent steps, and how each changed the gradient.
+template <class Dense = Matrix>
+class Secants {
+ public:
+  void remember(Vector step, Vector change) {
+    const double curvature = step.dot(change);
+    if (!(curvature > 0)) return;
+    if (pairs_.size() == most) pairs_.erase(pairs_.begin());
+    pairs_.push_back({std::move(step), std::move(change), curvature});
+  }
+
+  /// A Hessian from far away is mostly off by a factor, and the latest step measures it.
+  void rescale(const Preconditioner<Dense>& preconditioner) {
+    if (pairs_.empty()) return;
+    const Pair& last = pairs_.back();
+    scale_ = last.curvature / last.change.dot(preconditioner.solve(last.change));
+  }
+
+  /// The two-loop recursion.
+  Vector solve(const Preconditioner<Dense>& preconditioner, Vector right) const {
+    double amounts[most];
+    for (Index i = pairs_.size() - 1; i >= 0; --i) {
+      amounts[i] = pairs_[i].step.dot(right) / pairs_[i].curvature;
+      right -= amounts[i] * pairs_[i].change;
+    }
+    right = preconditioner.solve(std::move(right));
+    right *= scale_;
+    for (Index i = 0; i < pairs_.size(); ++i)
+      right -= (pairs_[i].change.dot(right) / pairs_[i].curvature - amounts[i]) * pairs_[i].step;
+    return right;
+  }
+
+ private:
+  struct Pair {
+    Vector step = {}, change = {};
+    double curvature = 0;
+  };
+
+  static constexpr Index most = 20;
+  List<Pair> pairs_ = {};
+  double scale_ = 1;
+};
+
+}  // namespace foldwise::detail
