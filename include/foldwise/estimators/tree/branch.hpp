@@ -82,7 +82,7 @@ struct Branch {
         for (Order& order : std::span(orders.data() + first, orders.data() + first + count)) {
           const Order& whole = growth.columns->sorted[order.column]->order();
           copied ? repeat_order(whole, copies.data(), order)
-                 : divide_order<false>(whole, leaves, order, order);
+                 : divide_order<T, false>(whole, leaves, order, order);
         }
       });
     });
@@ -143,8 +143,8 @@ struct Branch {
     growth.for_parts(orders.size(), summary.rows + gone.size(), [&](Index first, Index count) {
       vectorized([&]() __attribute__((always_inline)) {
         for (Index i = first; i < first + count; ++i) {
-          other != nullptr ? divide_order<true>(orders[i], leaves, orders[i], other->orders[i])
-                           : divide_order<false>(orders[i], leaves, orders[i], orders[i]);
+          other != nullptr ? divide_order<T, true>(orders[i], leaves, orders[i], other->orders[i])
+                           : divide_order<T, false>(orders[i], leaves, orders[i], orders[i]);
         }
       });
     });

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <numeric>
+#include <utility>
 
 #include "foldwise/estimators/tree/cuts.hpp"
 #include "foldwise/estimators/tree/node_summary.hpp"
@@ -98,22 +99,30 @@ class ClassScan {
   [[gnu::noinline]] ColumnGain scan_shares(const Order& order, double enough,
                                            Scratch& scratch) const {
     const Index classes = node_->totals.size();
-    scratch.sums.assign(static_cast<std::size_t>(2 * classes), 0.0);
+    scratch.sums.assign(static_cast<std::size_t>(4 * classes), 0.0);
     double* left = scratch.sums.data();
-    const auto add = [&, class_of = growth_->table->class_of.data()](Row row) {
-      left[class_of[row]] += weights_ != nullptr ? weights_[row] : 1;
+    double* shares = left + classes;
+    // Even and odd rows are summed apart, since a sum in memory waits long for the one before it.
+    double* halves = shares + classes;
+    const auto add = [halves, rows = order.rows, weights = weights_,
+                      class_of = growth_->table->class_of.data()](Index i) {
+      halves[2 * Index{class_of[rows[i]]} + i % 2] += weights != nullptr ? weights[rows[i]] : 1;
     };
     if (order.count < node_->rows) {
-      std::for_each_n(order.rows, order.count, add);
-      for (const Index k : node_->classes) left[k] = node_->totals[k] - left[k];
+      for (Index i = 0; i < order.count; ++i) add(i);
+      for (const Index k : node_->classes)
+        halves[2 * k] = node_->totals[k] - (halves[2 * k] + std::exchange(halves[2 * k + 1], 0));
     }
     double gains[Marks::size] = {};
     return sweep(
         order, AllowedCuts(order, node_->rows, growth_->min_leaf), enough,
         [&](Index first, Index size, std::uint64_t allowed) {
           for (Index i = 0; i < size; ++i) {
-            if ((allowed >> i & 1) != 0) gains[i] = gain_of_shares(left, left + classes);
-            add(order.rows[first + i]);
+            if ((allowed >> i & 1) != 0) {
+              for (const Index k : node_->classes) left[k] = halves[2 * k] + halves[2 * k + 1];
+              gains[i] = gain_of_shares(left, shares);
+            }
+            add(first + i);
           }
         },
         [&](Index, const auto& read) { return read(gains); });

@@ -155,11 +155,12 @@ class Grower {
     return true;
   }
 
-  /// The share of the data also bounds how deep the calls of split_both nest.
+  /// The largest nodes keep the threads busy with their columns, and would take too much memory to
+  /// grow side by side. The ratio of the limits bounds how deep the calls of split_both nest.
   bool worth_a_thread(Index node) const {
-    const Data& data = growth_->table->data;
-    return growth_->executor->has_threads() && tips_[node].branch &&
-           nodes_[node].rows > std::max(data.rows() / 256, 5'000 / data.columns());
+    const Index values = nodes_[node].rows * growth_->table->data.columns();
+    return growth_->executor->has_threads() && tips_[node].branch && values > 10'000 &&
+           values < 4'000'000;
   }
 
   /// If another thread takes `second` while `first` grows, it grows that apart, to be grafted on.

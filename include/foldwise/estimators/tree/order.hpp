@@ -36,12 +36,12 @@ class Buffer {
   Index capacity_ = 0;
 };
 
-/// A bit for each of 64 consecutive rows of an Order. Those past its end are clear.
+/// A bit for each of 64 consecutive rows of an Order. Labels past its end are clear.
 struct Marks {
   static constexpr Index size = 64;
 
   std::uint64_t steps = 0;   ///< The row's value is above that of the row before.
-  std::uint64_t labels = 0;  ///< The row is of the second of two classes.
+  std::uint64_t labels = 0;  ///< The row is not of the first class.
 };
 
 /// A node's rows in ascending order of one column, less those that lie at the column's floor.
@@ -53,6 +53,7 @@ struct Order {
   Index count = 0;
   Row* rows = nullptr;
   Marks* marks = nullptr;
+  bool ties = true;  ///< Without them, every row is a step.
 };
 
 /// Orders, and the memory that they lie in.
@@ -83,25 +84,32 @@ class OrderWriter {
 
   Row* end() const { return rows_ + count_; }
 
-  /// Appends up to 64 rows.
+  /// Appends up to 64 rows. Steps are all set without `Ties`, and labels all clear without
+  /// `Labels`.
+  template <bool Ties = true, bool Labels = true>
   [[gnu::always_inline]] void append(const Marks& added, std::uint64_t count) {
     const std::uint64_t used = count_ % 64;
-    const Marks word{open_.steps | added.steps << used, open_.labels | added.labels << used};
-    marks_[count_ / 64] = word;
     const std::uint64_t unfilled = (used + count) / 64 - 1;  // All ones, or none.
-    open_ = {(word.steps & unfilled) | added.steps >> 1 >> (63 - used),
-             (word.labels & unfilled) | added.labels >> 1 >> (63 - used)};
+    const auto join = [&](std::uint64_t& open, std::uint64_t bits) __attribute__((always_inline)) {
+      const std::uint64_t word = open | bits << used;
+      open = (word & unfilled) | bits >> 1 >> (63 - used);
+      return word;
+    };
+    marks_[count_ / 64] = {Ties ? join(open_.steps, added.steps) : open_.steps = ~std::uint64_t{0},
+                           Labels ? join(open_.labels, added.labels) : 0};
     count_ += count;
   }
 
   /// Appends the rows that `picked` names among the next 64 of a longer order.
+  template <bool Ties, bool Labels>
   [[gnu::always_inline]] void pick(const Marks& from, std::uint64_t picked, const auto& compress) {
     // A step at a row left out belongs to the next row picked. The carry of a sum takes it there.
     const std::uint64_t skipped = from.steps & ~picked;
     const std::uint64_t steps = from.steps | (skipped + ~picked + pending_step_);
-    pending_step_ = (skipped | pending_step_) > picked ? 1 : 0;
-    append({compress.bits(steps, picked), compress.bits(from.labels, picked)},
-           static_cast<std::uint64_t>(std::popcount(picked)));
+    if constexpr (Ties) pending_step_ = (skipped | pending_step_) > picked ? 1 : 0;
+    append<Ties, Labels>(
+        {Ties ? compress.bits(steps, picked) : 0, Labels ? compress.bits(from.labels, picked) : 0},
+        static_cast<std::uint64_t>(std::popcount(picked)));
   }
 
   /// Returns the number of rows.
@@ -121,7 +129,7 @@ class OrderWriter {
 
 /// Copies the rows of `from` whose byte in `leaves` is 0 to `kept`, which may be `from` itself.
 /// With `Both`, the rest go to `other`.
-template <bool Both>
+template <Task T, bool Both>
 [[gnu::always_inline]] inline void divide_order(const Order from, const std::uint8_t* leaves,
                                                 Order& kept, Order& other) {
   static_assert(std::endian::native == std::endian::little);
@@ -150,10 +158,14 @@ template <bool Both>
       *byte++ = static_cast<std::uint8_t>(bits);
     }
     const auto pick = [&](OrderWriter& writer, std::uint64_t flip) __attribute__((always_inline)) {
+      constexpr bool labels = std::same_as<T, Classification>;
       const Marks* marks = from.marks + first / 64;
-      for (Index i = 0; 64 * i < size; ++i)
-        writer.pick(marks[i], (leaving[i] ^ flip) & low_bits(std::min<Index>(64, size - 64 * i)),
-                    compress);
+      for (Index i = 0; 64 * i < size; ++i) {
+        const std::uint64_t picked =
+            (leaving[i] ^ flip) & low_bits(std::min<Index>(64, size - 64 * i));
+        from.ties ? writer.pick<true, labels>(marks[i], picked, compress)
+                  : writer.pick<false, labels>(marks[i], picked, compress);
+      }
     };
     if constexpr (Both) pick(go, 0);
     pick(stay, ~std::uint64_t{0});
@@ -163,7 +175,7 @@ template <bool Both>
 }
 
 /// Copies each row of `from` to `to` as often as `copies` says.
-inline void repeat_order(const Order from, const Row* copies, Order& to) {
+void repeat_order(const Order from, const std::integral auto* copies, Order& to) {
   OrderWriter writer(to);
   std::uint64_t step = 0;
   for (Index i = 0; i < from.count; ++i) {
@@ -181,6 +193,7 @@ inline void repeat_order(const Order from, const Row* copies, Order& to) {
     } while ((left -= Order::padding) > 0);
   }
   to.count = writer.finish();
+  to.ties = true;
 }
 
 }  // namespace foldwise::detail
