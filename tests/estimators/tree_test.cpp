@@ -239,6 +239,27 @@ TEMPLATE_TEST_CASE("threads that share one tree give it the same bits", "[tree]"
              run_all(trees, data, fw::Holdout{}), 0);
 }
 
+TEST_CASE("children that lie in their parent's memory find the best splits", "[tree]") {
+  using T = fw::Regression;
+  const auto data = mixed_columns<T>(450, 2);
+  const fw::Executor executor;
+  const fw::Impurity criterion = fw::Impurity::automatic;
+  const fw::detail::TreeTable<T> table(data, true, executor);
+  const fw::detail::TreeColumns<T> columns(table, data.all_rows(), executor);
+  const fw::detail::Growth<T, fw::Impurity> growth{.table = &table,
+                                                   .columns = &columns,
+                                                   .executor = &executor,
+                                                   .criterion = &criterion,
+                                                   .min_leaf = 3,
+                                                   .max_depth = 99,
+                                                   .all_at_once = true,
+                                                   .large = 100};
+  fw::detail::Grower<T, fw::Impurity> grower;
+  grower.plant(growth, data.all_rows());
+  CHECK(grower.nodes().size() > 200);
+  CHECK(wrong_splits(grower.nodes().list, 0, data, data.all_rows(), 3) == 0);
+}
+
 TEST_CASE("a Compressor picks what its mask says, with or without special instructions", "[tree]") {
   using Compressor = fw::detail::Compressor<int>;
   const Compressor compress = GENERATE(Compressor{}, Compressor::portable());

@@ -76,7 +76,7 @@ struct Branch {
       orders.push_back(column->order());
       orders.back().count = copied ? size : std::min(size, orders.back().count);
     }
-    orders.allocate();
+    orders.allocate(growth.large);
     growth.for_parts(orders.size(), all, [&](Index first, Index count) {
       vectorized([&]() __attribute__((always_inline)) {
         for (Order& order : std::span(orders.data() + first, orders.data() + first + count)) {
@@ -104,12 +104,9 @@ struct Branch {
   /// Turns a parent's orders and counts into those of one child, whose rows and summary this branch
   /// already has. The other child has the rows `gone`, and gets its part if it is given.
   void hand_down(const auto& growth, Span<Row> gone, Branch* other, std::uint8_t* leaves) {
-    if (other != nullptr) {
-      other->orders.assign(orders.begin(), orders.end());
-      for (Order& order : other->orders) order.count = std::min(order.count, gone.size());
-      other->orders.allocate();
-    }
-    if (!orders.empty()) divide_orders(growth, gone, other, leaves);
+    if (other != nullptr) other->orders.assign(orders.begin(), orders.end());
+    if (!orders.empty())
+      divide_orders(growth, gone, other != nullptr ? &other->orders : nullptr, leaves);
     if constexpr (std::same_as<T, Classification>) {
       if (other != nullptr) {
         other->counts.windows = counts.windows;
@@ -138,13 +135,31 @@ struct Branch {
   }
 
  private:
-  void divide_orders(const auto& growth, Span<Row> gone, Branch* other, std::uint8_t* leaves) {
+  /// A large child lodges in the room that its sibling has given up.
+  void divide_orders(const auto& growth, Span<Row> gone, Orders<T>* other, std::uint8_t* leaves) {
+    bool lodges = false;
+    if (other != nullptr) {
+      for (Order& order : *other) order.count = std::min(order.count, gone.size());
+      lodges = growth.all_at_once && other->all_rows() >= growth.large;
+      lodges ? other->allocate_marks() : other->allocate(growth.large);
+    }
     for (const Row row : gone) leaves[row] = 1;
     growth.for_parts(orders.size(), summary.rows + gone.size(), [&](Index first, Index count) {
+      Buffer<Row> spare;
+      if (lodges) spare.reserve(gone.size() + Order::padding);
       vectorized([&]() __attribute__((always_inline)) {
         for (Index i = first; i < first + count; ++i) {
-          other != nullptr ? divide_order<T, true>(orders[i], leaves, orders[i], other->orders[i])
-                           : divide_order<T, false>(orders[i], leaves, orders[i], orders[i]);
+          Order& kept = orders[i];
+          if (other == nullptr) {
+            divide_order<T, false>(kept, leaves, kept, kept);
+            continue;
+          }
+          Order& moved = (*other)[i];
+          if (lodges) moved.rows = spare.data();
+          divide_order<T, true>(kept, leaves, kept, moved);
+          if (!lodges) continue;
+          moved.rows = kept.rows + kept.count + Order::padding;
+          std::copy_n(spare.data(), moved.count + Order::padding, moved.rows);
         }
       });
     });

@@ -108,6 +108,9 @@ struct Growth {
   Index max_depth = 0;
   Span<Row> test = {};
   bool only_reached = false;  ///< Nodes that no test row reaches are left as leaves.
+  /// Every node is split, and a smaller child's subtree before its large sibling is looked at.
+  bool all_at_once = false;
+  Index large = 4'000'000;  ///< From this many values, saving memory is worth a copy.
 
   /// Calls body(first, count) on ranges of `parts` that each visit `rows` rows, on several threads
   /// if that pays.

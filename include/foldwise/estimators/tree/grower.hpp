@@ -33,6 +33,7 @@ class Grower {
     if (!add_node(root->summary, 0, places_)) return unused_.push_back(std::move(root));
     root->start(growth, leaves_.data());
     tips_[0].branch = std::move(root);
+    if (growth.all_at_once) split_all(0);
   }
 
   const Nodes& nodes() const { return nodes_; }
@@ -51,24 +52,6 @@ class Grower {
       }
     }
     return !nodes_[node].is_leaf();
-  }
-
-  /// Splits `top` and every node below it. Smaller children go first, so that few branches wait.
-  void split_all(Index top = 0) {
-    for (List<Index> waiting{top}; !waiting.empty();) {
-      const Index node = waiting.back();
-      waiting.pop_back();
-      if (!tips_[node].branch || !divide(node)) continue;
-      Index smaller = nodes_[node].left;
-      Index larger = nodes_[node].right;
-      if (nodes_[smaller].rows > nodes_[larger].rows) std::swap(smaller, larger);
-      if (worth_a_thread(smaller) && worth_a_thread(larger)) {
-        split_both(smaller, larger);
-      } else {
-        waiting.push_back(larger);
-        waiting.push_back(smaller);
-      }
-    }
   }
 
  private:
@@ -155,12 +138,30 @@ class Grower {
     return true;
   }
 
-  /// The largest nodes keep the threads busy with their columns, and would take too much memory to
-  /// grow side by side. The ratio of the limits bounds how deep the calls of split_both nest.
+  /// Splits `top` and every node below it. Smaller children go first, so that few branches wait.
+  void split_all(Index top) {
+    for (List<Index> waiting{top}; !waiting.empty();) {
+      const Index node = waiting.back();
+      waiting.pop_back();
+      if (!tips_[node].branch || !divide(node)) continue;
+      Index smaller = nodes_[node].left;
+      Index larger = nodes_[node].right;
+      if (nodes_[smaller].rows > nodes_[larger].rows) std::swap(smaller, larger);
+      if (worth_a_thread(smaller) && worth_a_thread(larger)) {
+        split_both(smaller, larger);
+      } else {
+        waiting.push_back(larger);
+        waiting.push_back(smaller);
+      }
+    }
+  }
+
+  /// The largest nodes keep the threads busy with their columns, and share their memory.
+  /// The ratio of the limits bounds how deep the calls of split_both nest.
   bool worth_a_thread(Index node) const {
     const Index values = nodes_[node].rows * growth_->table->data.columns();
     return growth_->executor->has_threads() && tips_[node].branch && values > 10'000 &&
-           values < 4'000'000;
+           values < growth_->large;
   }
 
   /// If another thread takes `second` while `first` grows, it grows that apart, to be grafted on.
@@ -181,7 +182,7 @@ class Grower {
         apart.reset(*growth_);
         apart.nodes_ = std::move(stump);
         apart.tips_.push_back(std::move(tip));
-        apart.split_all();
+        apart.split_all(0);
       }
     });
     if (apart.tips_.empty()) return;

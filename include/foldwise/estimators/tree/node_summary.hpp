@@ -14,8 +14,9 @@ namespace foldwise::detail {
 template <Task T>
 struct NodeSummary;
 
-template <>
-struct NodeSummary<Regression> {
+template <Task T>
+  requires std::same_as<T, Regression>
+struct NodeSummary<T> {
   Index rows = 0;
   double weight = 0;
   double impurity = 0;
@@ -24,7 +25,6 @@ struct NodeSummary<Regression> {
   double origin = 0;
   double offset = 0;
 
-  template <Task T>
   void sum(const TreeTable<T>& table, Span<Row> members) {
     rows = members.size();
     origin = table.data.target()[members[0]];
@@ -44,7 +44,6 @@ struct NodeSummary<Regression> {
     impurity = std::max(0.0, impurity);
   }
 
-  template <Task T>
   void sum_rest(const TreeTable<T>& table, Span<Row> members, const NodeSummary& /*parent*/,
                 const NodeSummary& /*sibling*/) {
     sum(table, members);
@@ -63,7 +62,6 @@ struct NodeSummary<Regression> {
     double farthest = 0;
   };
 
-  template <Task T>
   [[gnu::always_inline]] static Sums sums_about(const TreeTable<T>& table, Span<Row> members,
                                                 double origin) {
     const double* target = table.data.target().data();
@@ -91,15 +89,15 @@ struct NodeSummary<Regression> {
   }
 };
 
-template <>
-struct NodeSummary<Classification> {
+template <Task T>
+  requires std::same_as<T, Classification>
+struct NodeSummary<T> {
   Index rows = 0;
   double weight = 0;
   bool mixed = false;
   List<double> totals = {};  ///< Each class's weight.
   List<Index> classes = {};  ///< Those that the node has.
 
-  template <Task T>
   void sum(const TreeTable<T>& table, Span<Row> members) {
     totals.assign(static_cast<std::size_t>(table.data.classes()), 0.0);
     const Row* class_of = table.class_of.data();
@@ -117,7 +115,6 @@ struct NodeSummary<Classification> {
   }
 
   /// Sums `members`, which are the rows of `parent` that `sibling` lacks.
-  template <Task T>
   void sum_rest(const TreeTable<T>& table, Span<Row> members, const NodeSummary& parent,
                 const NodeSummary& sibling) {
     if (!table.weights.empty()) return sum(table, members);  // Only counts subtract exactly.

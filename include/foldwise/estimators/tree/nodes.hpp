@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 
 #include "foldwise/core/list.hpp"
 
@@ -41,7 +42,7 @@ struct Nodes {
   }
 
   /// Puts the tree `scion` in the place of the leaf that is its root.
-  void graft(Index leaf, const Nodes& scion) {
+  void graft(Index leaf, const std::same_as<Nodes> auto& scion) {
     const Index shift = size() - 1;
     for (Index i = 0; i < scion.size(); ++i) {
       TreeNode& node = i == 0 ? list[leaf] : list.emplace_back();
@@ -64,7 +65,7 @@ class Subtree {
   }
 
   /// The nodes that a row can reach, parents first.
-  List<Index> reachable(const Nodes& nodes) const {
+  List<Index> reachable(const std::same_as<Nodes> auto& nodes) const {
     List<Index> found{0};
     for (Index i = 0; i < found.size(); ++i) {
       if (!splits(found[i])) continue;
@@ -74,7 +75,7 @@ class Subtree {
     return found;
   }
 
-  Nodes extract(const Nodes& nodes) const {
+  Nodes extract(const std::same_as<Nodes> auto& nodes) const {
     Nodes kept{{}, nodes.width};
     Index next = 1;
     for (const Index node : reachable(nodes)) {

@@ -60,16 +60,25 @@ struct Order {
 template <Task T>
 class Orders : public List<Order> {
  public:
-  /// Gives each order room for as many rows as its count says.
-  void allocate() {
-    Index all_rows = 0;
-    for (const Order& order : *this) all_rows += order.count;
-    Row* rows = rows_.reserve(all_rows + size() * Order::padding);
-    Marks* marks = marks_.reserve(all_rows / Marks::size + size());
-    for (Order& order : *this) {
-      order.rows = std::exchange(rows, rows + order.count + Order::padding);
+  Index all_rows() const {
+    Index sum = 0;
+    for (const Order& order : *this) sum += order.count;
+    return sum;
+  }
+
+  /// Gives each order room for as many rows as its count says. From `large` rows in all, there is
+  /// also room for the padding of children that lie in it, each at most half of the one before.
+  void allocate(Index large = unlimited) {
+    const Index extra = Order::padding * (all_rows() >= large ? 32 : 1);
+    Row* rows = rows_.reserve(all_rows() + size() * extra);
+    for (Order& order : *this) order.rows = std::exchange(rows, rows + order.count + extra);
+    allocate_marks();
+  }
+
+  void allocate_marks() {
+    Marks* marks = marks_.reserve(all_rows() / Marks::size + size());
+    for (Order& order : *this)
       order.marks = std::exchange(marks, marks + order.count / Marks::size + 1);
-    }
   }
 
  private:
@@ -95,7 +104,8 @@ class OrderWriter {
       open = (word & unfilled) | bits >> 1 >> (63 - used);
       return word;
     };
-    marks_[count_ / 64] = {Ties ? join(open_.steps, added.steps) : open_.steps = ~std::uint64_t{0},
+    if constexpr (!Ties) open_.steps = ~std::uint64_t{0};
+    marks_[count_ / 64] = {Ties ? join(open_.steps, added.steps) : open_.steps,
                            Labels ? join(open_.labels, added.labels) : 0};
     count_ += count;
   }

@@ -108,7 +108,8 @@ void prune(const Nodes& nodes, Subtree& subtree, const LeafCost& leaf_cost,
   }
 }
 
-inline void prune_by_cost_complexity(const Nodes& nodes, Subtree& subtree, double alpha) {
+template <std::floating_point Real>
+void prune_by_cost_complexity(const Nodes& nodes, Subtree& subtree, Real alpha) {
   prune(
       nodes, subtree,
       [&](Index node) {
@@ -141,10 +142,11 @@ inline double split_code(const Nodes& nodes, Index node) {
 
 /// gMDL is no sum over leaves, but it is one for a fixed noise variance and price per mean. Those
 /// are fitted again to each pruned tree until it settles, and the shortest code seen wins.
-inline void prune_by_gmdl(const Nodes& nodes, Subtree& subtree) {
+template <std::floating_point Real>
+void prune_by_gmdl(const Nodes& nodes, Subtree& subtree) {
   const auto squares = [&](Index node) { return nodes[node].impurity * nodes[node].weight; };
-  const double rows = real(nodes[0].rows);
-  const double total = squares(0);
+  const Real rows = real(nodes[0].rows);
+  const Real total = squares(0);
   const Subtree grown = std::exchange(subtree, {});
   if (!grown.splits(0)) return;
   double shortest = shape_length + gmdl(rows, 0, total, total);
@@ -180,7 +182,7 @@ inline void prune_by_gmdl(const Nodes& nodes, Subtree& subtree) {
 
 template <std::floating_point Real = double>
 void prune_by_code_length(const Nodes& nodes, Subtree& subtree) {
-  if (nodes.width == 1) return prune_by_gmdl(nodes, subtree);
+  if (nodes.width == 1) return prune_by_gmdl<Real>(nodes, subtree);
   const Real per_weight = real(nodes[0].rows) / nodes[0].weight;
   prune(
       nodes, subtree,

@@ -102,7 +102,7 @@ class SortedColumn {
     for (Row row = 0; row < all; ++row) {
       if (is_nan(values[row])) continue;
       items[count] = SortItem::of(values[row] - pivot, row, target[row] > 0);
-      count += dense | (values[row] > floor) ? 1 : 0;
+      count += dense || values[row] > floor ? 1 : 0;
     }
     sort_by_value(sorted, count, values);
     items = sorted.data();

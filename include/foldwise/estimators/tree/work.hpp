@@ -89,12 +89,12 @@ class TreeWork {
       if (tree.max_leaves == unlimited && tree.significance == 1)
         full_depth = std::max(full_depth, tree.max_depth);
     }
+    growth.all_at_once = full_depth >= growth.max_depth;
     const bool validated = first.prune == Prune::reduced_error;
     const Split parts =
         validated ? Holdout{first.validation_fraction, first.seed}.plan(job_.data, train)[0]
                   : Split{};
     grower.plant(growth, validated ? parts.train : train);
-    if (full_depth >= growth.max_depth) grower.split_all();
 
     const Nodes& nodes = grower.nodes();
     for (const Index slot : slots) {
