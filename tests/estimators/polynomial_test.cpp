@@ -237,6 +237,44 @@ TEST_CASE("folds that are read through a stage give separate fits", "[polynomial
       });
 }
 
+Candidates<fw::Regression> ridges(fw::Index degree, const fw::Vector& values) {
+  return fw::detail::map(values, [&](double ridge) {
+    return fw::AnyEstimator<fw::Regression>(fw::Polynomial{degree, ridge});
+  });
+}
+
+TEST_CASE("leave-one-out along a long ridge path equals each ridge alone", "[polynomial]") {
+  const auto data = noisy_curve({.rows = 150, .columns = 30}).with_weights(uneven_weights(150));
+  const auto path = ridges(1, (counting(50) / 5 - fw::Vector::Constant(50, 5)).array().exp());
+  const auto together = run_all(path, data, fw::LeaveOneOut{});
+  for (const fw::Index i : {0, 17, 49}) {
+    check_same({together[i]}, run_all({path[i]}, data, fw::LeaveOneOut{}), 1e-10);
+  }
+}
+
+TEST_CASE("leave-one-out with more terms than rows equals separate fits", "[polynomial]") {
+  const auto [columns, degree] = GENERATE(std::pair{210, 1}, std::pair{19, 2});
+  const auto base = noisy_curve({.rows = 12, .columns = columns});
+  fw::Matrix x = base.x();
+  fw::Vector y = base.y();
+  fw::Vector weights = base.weights();
+  x(3, 0) = y[3] = weights[3] = 1e12;
+  const Named<fw::Dataset<fw::Regression>> tables{
+      {"weights", base.with_weights(uneven_weights(base.rows()))},
+      {"far x", with_x(base, x)},
+      {"far y", fw::regression(base.x(), y)},
+      {"heavy row", base.with_weights(weights)}};
+  const auto path = ridges(degree, numbers({1e-3, 300}));
+  for (const auto& table : tables) {
+    CAPTURE(columns, table.first);
+    check_same(run_all(path, table.second, fw::LeaveOneOut{}),
+               run_all(separately(path), table.second, fw::LeaveOneOut{}), direct);
+  }
+  const Candidates<fw::Regression> imputed{fw::Pipeline{fw::Impute{}, fw::Polynomial{degree, 2}}};
+  check_same(run_all(imputed, with_gaps(base), fw::KFold{.folds = 3}),
+             run_all(separately(imputed), with_gaps(base), fw::KFold{.folds = 3}), direct);
+}
+
 TEST_CASE("Polynomial refuses bad settings", "[polynomial][bad input]") {
   const auto data = noisy_curve({.columns = 50});
   CHECK_THROWS_WITH(fw::Polynomial{-1}.fit(data), mentions("degree = -1"));

@@ -89,7 +89,7 @@ class RowDeletions {
       const double weight = data.weight(rows[i]);
       const double target = data.target()[rows[i]] - expansion_->target_centre;
       const double room = 1 - weight * leverages[i];
-      unsafe[i] = room < 0.01 || weight * square(target) > 0.99 * target_squares_ ? 1 : 0;
+      unsafe[i] = cancels(room, weight * square(target), target_squares_);
       factors[i] = unsafe[i] != 0 ? 0 : weight * (factors[i] - target) / room;
     }
     for (Index j = 0; j < rank; ++j)

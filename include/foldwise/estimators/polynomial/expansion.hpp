@@ -4,8 +4,7 @@
 #include <cmath>
 #include <memory>
 
-#include "foldwise/core/numeric/scaling.hpp"
-#include "foldwise/core/numeric/stage.hpp"
+#include "foldwise/core/numeric/moments.hpp"
 #include "foldwise/estimators/polynomial/monomials.hpp"
 
 namespace foldwise::detail {
@@ -101,6 +100,19 @@ struct Expansion {
     return weighted(data, {rows, data.x(), rows});
   }
 };
+
+/// Centred on the training rows themselves, where a gap is simply zero.
+inline Expansion own_expansion(const Data& data, Span<Row> train, std::shared_ptr<const Monomials> monomials,
+                        Index terms, const Executor& executor) {
+  Expansion expansion{std::move(monomials), terms, scaling_of(data, train, executor),
+                      data.target()[train[0]]};
+  double offset = 0;
+  for (const Row row : train) {
+    offset += data.weight(row) * (data.target()[row] - expansion.target_centre);
+  }
+  expansion.target_centre += offset / expansion.basis.weight;
+  return expansion;
+}
 
 /// A training set's fills: the mean of each column's values. sum_of(j) is the weighted sum of
 /// column j of an expansion with indicators.

@@ -18,6 +18,12 @@ struct PolynomialSetting {
   bool picks_by_standardized() const { return standardized || ridge == 0; }
 };
 
+/// Whether taking a row out of a fit by formula would cancel too many digits: because the row
+/// leaves little `room` below a leverage of 1, or because its target outweighs all the others.
+inline bool cancels(double room, double target_square, double target_squares) {
+  return is_nan(room) || room < 0.01 || target_square > 0.99 * target_squares;
+}
+
 /// The first `terms` terms of the expansion, in the monomials of the raw columns.
 inline Monomials::Change raw_change(const Expansion& expansion, Index terms) {
   const Scaling& basis = expansion.basis;

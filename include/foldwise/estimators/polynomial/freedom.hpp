@@ -7,6 +7,7 @@
 #include "foldwise/core/numeric/products.hpp"
 #include "foldwise/core/numeric/training_sums.hpp"
 #include "foldwise/estimators/polynomial/triangle_system.hpp"
+#include "foldwise/estimators/polynomial/wide.hpp"
 
 // The effective degrees of freedom of a ridge fit: the trace of its hat matrix.
 namespace foldwise::detail {
@@ -33,11 +34,10 @@ double freedom_of_rows(const Data& data, const Sample& rows, const Expansion& ex
 template <class Dense>
 double ridge_freedom(const Data& data, Expansion expansion, const PolynomialSetting& setting) {
   const Sample rows = data.weighted_rows(data.all_rows());
-  if (setting.terms > std::max<Index>(rows.size(), 200)) {
+  if (is_wide(setting.terms, rows.size())) {
     expansion.basis = scaling_of(data, rows, {});
-    if (!setting.standardized) std::ranges::fill(expansion.basis.deviation, 1.0);
-    if (!setting.standardized && setting.degree > 1) std::ranges::fill(expansion.basis.mean, 0.0);
-    return freedom_of_rows<Dense>(data, rows, expansion, setting.ridge);
+    expansion.fills.clear();
+    return freedom_of_rows<Dense>(data, rows, penalized_expansion(expansion, setting), setting.ridge);
   }
   // With A = QR and the inverse of the penalised system W Wᵀ, the trace is |RW|².
   const auto sum = sum_rows(rows, TriangleSum(data, expansion), {});

@@ -4,6 +4,7 @@
 
 #include "foldwise/core/numeric/products.hpp"
 #include "foldwise/estimators/polynomial/expansion.hpp"
+#include "foldwise/estimators/polynomial/row_set.hpp"
 
 namespace foldwise::detail {
 
@@ -12,16 +13,6 @@ struct Gram {
   Matrix lower;
   Fills fills = {};
 };
-
-/// Writes those of `rows` where `indicator` is not zero to `kept`, and returns how many there are.
-inline Index marked_rows(const double* indicator, Span<Row> rows, Row* kept) {
-  Index count = 0;
-  for (const Row row : rows) {
-    kept[count] = row;
-    count += magnitude_bits(indicator[row]) != 0 ? 1 : 0;
-  }
-  return count;
-}
 
 /// Sums the products of every two columns of an Expansion.
 template <class Dense = Matrix>
@@ -74,13 +65,13 @@ class GramSum {
 
   /// A product with an indicator is a sum of the rows that it marks, which costs only per gap.
   void add_by_gap(const Panel& panel) {
-    const List<Row> every = sequence<Row>(panel.rows());
-    List<Row> marked(by_gap_.cols() * panel.rows());
-    List<Index> starts{0};
+    Eigen::Matrix<Row, Eigen::Dynamic, 1> marked(by_gap_.cols() * panel.rows());
+    List<Span<Row>> rows_of(by_gap_.cols());
+    Row* next = marked.data();
     for (Index gap = 0; gap < by_gap_.cols(); ++gap) {
-      const Index start = starts.back();
-      starts.push_back(start +
-                       marked_rows(panel[expansion_->indicator(gap)], every, &marked[start]));
+      Row* const first = next;
+      next = RowSet::marked_by(panel, expansion_->indicator(gap)).list(first);
+      rows_of[gap] = {first, next - first};
     }
     vectorized([&]() __attribute__((always_inline)) {
       alignas(32) double by_row[panel_rows][chunk];
@@ -88,8 +79,7 @@ class GramSum {
         transpose_chunk(panel, first, by_row);
         const Index first_gap = std::max<Index>(0, first - expansion_->indicator(0));
         for (Index gap = first_gap; gap < by_gap_.cols(); ++gap) {
-          add_marked(by_row, Span<Row>(marked).slice(starts[gap], starts[gap + 1] - starts[gap]),
-                     &by_gap_(first, gap));
+          add_marked(by_row, rows_of[gap], &by_gap_(first, gap));
         }
       }
     });
@@ -102,9 +92,17 @@ class GramSum {
     for (Index k = 0; k < chunk; k += 4) {
       const double* from[4];
       unrolled<4>([&](Index v) { from[v] = panel[std::min(first + k + v, panel.columns() - 1)]; });
-      for (Index i = 0, rows = panel.rows(); i < rows; ++i) {
-        const Doubles values{Doubles::Lanes{from[0][i], from[1][i], from[2][i], from[3][i]}};
-        (values * Doubles::all(roots[i])).store(by_row[i] + k);
+      for (Index i = 0, rows = panel.rows(); i < rows; i += 4) {
+        Doubles::Lanes in[4];
+        unrolled<4>([&](Index v) { in[v] = (Doubles::load(from[v] + i) * Doubles::load(roots + i)).lanes; });
+        const auto even = __builtin_shufflevector(in[0], in[1], 0, 4, 2, 6);
+        const auto odd = __builtin_shufflevector(in[0], in[1], 1, 5, 3, 7);
+        const auto later_even = __builtin_shufflevector(in[2], in[3], 0, 4, 2, 6);
+        const auto later_odd = __builtin_shufflevector(in[2], in[3], 1, 5, 3, 7);
+        Doubles{__builtin_shufflevector(even, later_even, 0, 1, 4, 5)}.store(by_row[i] + k);
+        Doubles{__builtin_shufflevector(odd, later_odd, 0, 1, 4, 5)}.store(by_row[i + 1] + k);
+        Doubles{__builtin_shufflevector(even, later_even, 2, 3, 6, 7)}.store(by_row[i + 2] + k);
+        Doubles{__builtin_shufflevector(odd, later_odd, 2, 3, 6, 7)}.store(by_row[i + 3] + k);
       }
     }
   }

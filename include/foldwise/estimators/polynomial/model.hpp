@@ -23,19 +23,16 @@ class PolynomialEvaluator {
         inputs_(capacity, expansion.terms),
         values_(capacity, polynomials) {}
 
-  /// `coefficients` has a column per polynomial. The values are still less the target's centre.
-  const Panel& evaluate(const Matrix& x, Span<Row> rows, const double* coefficients) {
+  /// `coefficients` has a column per polynomial.
+  void evaluate(const Matrix& x, Span<Row> rows, const double* coefficients) {
     expansion_->load(x, rows, inputs_);
     multiply(inputs_.all(), coefficients, inputs_.columns(), values_.all());
-    return values_;
   }
 
   void write(Index polynomial, double* out) const {
     const double* values = values_[polynomial];
     for (Index i = 0; i < inputs_.rows(); ++i) out[i] = values[i] + expansion_->target_centre;
   }
-
-  const Panel& inputs() const { return inputs_; }
 
  private:
   const Expansion* expansion_;

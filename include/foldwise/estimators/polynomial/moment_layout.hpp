@@ -38,12 +38,20 @@ struct MomentLayout {
     Index children = 0;  ///< to the set at this place plus that gap.
   };
 
+  /// One sum's part in a moment of u.
+  struct Share {
+    Row moment = 0;
+    Row sum = 0;
+    Row filled = 0;  ///< The monomial of the fills that multiplies it.
+  };
+
   const Expansion* expansion;
   Index degree;
   Monomials monomials;  ///< Up to twice the degree. The terms lead.
   List<Block> blocks;   ///< By the size of the set.
   List<GapSet> sets;    ///< The empty one first.
   Index size = 0;
+  List<Share> shares;
   List<Row> products;  ///< The monomial behind each entry of the lower triangle, by columns.
 
   MomentLayout(const Expansion& of, Index top_degree)
@@ -63,18 +71,70 @@ struct MomentLayout {
         }
       }
     }
-    List<Row> column(of.terms);
-    for (Index b = 0; b < of.terms; ++b) {
-      column[0] = static_cast<Row>(b);
-      for (Index a = 1; a < of.terms; ++a) {
-        column[a] =
-            static_cast<Row>(monomials.times(column[monomials.parent(a)], monomials.column(a)));
+    List<Index> gap_of(of.basis.columns(), -1);
+    for (Index gap = 0; gap < gaps; ++gap) gap_of[of.fills[gap].column] = gap;
+    shares.reserve(size);
+    add_shares({}, gap_of);
+    add_products(of.terms);
+  }
+
+  /// The moments with the target follow the others.
+  Index target_moment(Index term) const { return monomials.count(2 * degree) + term; }
+
+ private:
+  /// A monomial, with some of its columns taken from the gaps.
+  struct Way {
+    Index degree = 0;
+    Index monomial = 0;
+    Index present = 0;  ///< The monomial of the factors that come from v.
+    Index filled = 0;   ///< That of the others.
+    Index set = 0;
+    Index depth = 0;  ///< The size of the set.
+  };
+
+  /// Those of `way`, and of every way that has further factors.
+  void add_shares(const Way& way, const List<Index>& gap_of) {
+    const auto add = [&](Index moment, const List<Row>& places) {
+      shares.push_back({static_cast<Row>(moment),
+                        static_cast<Row>(sets[way.set].start + places[way.present]),
+                        static_cast<Row>(way.filled)});
+    };
+    add(way.monomial, blocks[way.depth].moments);
+    if (way.degree <= degree) add(target_moment(way.monomial), blocks[way.depth].with_target);
+    if (way.degree == 2 * degree) return;
+    for (Index j = monomials.column(way.monomial); j < gap_of.size(); ++j) {
+      // A column that repeats comes from where it came before.
+      const auto ends_in_j = [&](Index m) { return m != 0 && monomials.column(m) == j; };
+      Way longer = way;
+      ++longer.degree;
+      longer.monomial = monomials.times(way.monomial, j);
+      if (!ends_in_j(way.filled)) {
+        longer.present = monomials.times(way.present, j);
+        add_shares(longer, gap_of);
       }
-      products.append(Span<Row>(column).slice(b, of.terms - b));
+      if (gap_of[j] < 0 || ends_in_j(way.present)) continue;
+      longer.present = way.present;
+      longer.filled = monomials.times(way.filled, j);
+      if (!ends_in_j(way.filled)) {
+        longer.set = sets[way.set].children + gap_of[j];
+        ++longer.depth;
+      }
+      add_shares(longer, gap_of);
     }
   }
 
- private:
+  void add_products(Index terms) {
+    List<Row> column(terms);
+    for (Index b = 0; b < terms; ++b) {
+      column[0] = static_cast<Row>(b);
+      for (Index a = 1; a < terms; ++a) {
+        column[a] =
+            static_cast<Row>(monomials.times(column[monomials.parent(a)], monomials.column(a)));
+      }
+      products.append(Span<Row>(column).slice(b, terms - b));
+    }
+  }
+
   Block make_block(Index depth) const {
     const Index order = 2 * degree - depth;
     const Index half = (order + 1) / 2;

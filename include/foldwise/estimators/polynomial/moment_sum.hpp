@@ -28,8 +28,11 @@ class MomentSum {
     if (expansion.fills.empty()) return;
     // A row of zeros past the end pads the sets' rows to whole packs.
     for (Index j = 0; j <= expansion.terms; ++j) panel[j][panel.rows()] = 0;
-    add_larger_sets(0, 0, sequence<Row>(panel.rows()), panel,
-                    Panel(panel.rows(), expansion.terms + 1));
+    const auto gaps = map(sequence(expansion.fills.size()), [&](Index gap) {
+      return RowSet::marked_by(panel, expansion.indicator(gap));
+    });
+    const Batch batch{panel, Panel(panel.rows(), expansion.terms + 1), gaps};
+    add_larger_sets(batch, 0, 0, RowSet::marked_by(panel, 0));
   }
 
   Gram gram() const {
@@ -41,11 +44,11 @@ class MomentSum {
       return sums_(set.start + layout.blocks[1].moments[0]);
     };
     Gram gram{Dense::Zero(terms + 1, terms + 1), mean_fills(*layout.expansion, sum_of)};
-    const Filled filled(layout, sums_.data(), gram.fills);
+    const List<double> moments = filled_moments(gram.fills);
     const Row* product = layout.products.data();
     for (Index b = 0; b < terms; ++b) {
-      for (Index a = b; a < terms; ++a) gram.lower(a, b) = filled.moments[*product++];
-      gram.lower(terms, b) = filled.with_target[b];
+      for (Index a = b; a < terms; ++a) gram.lower(a, b) = moments[*product++];
+      gram.lower(terms, b) = moments[layout.target_moment(b)];
     }
     gram.lower(terms, terms) = sums_(layout.blocks[0].with_target[terms]);
     return gram;
@@ -54,69 +57,27 @@ class MomentSum {
  private:
   using Block = typename Layout::Block;
 
-  /// The moments of u. It builds every monomial a factor at a time, once for each way of taking
-  /// some of its columns from the gaps.
-  class Filled {
-   public:
-    List<double> moments, with_target;
-
-    Filled(const Layout& layout, const double* sums, const Fills& fills)
-        : moments(layout.monomials.count(2 * layout.degree)),
-          with_target(layout.expansion->terms),
-          layout_(layout),
-          sums_(sums),
-          fills_(fills),
-          gap_of_(layout.expansion->basis.columns(), -1) {
-      for (Index gap = 0; gap < fills.size(); ++gap) gap_of_[fills[gap].column] = gap;
-      add({}, 0);
-    }
-
-   private:
-    struct Way {
-      Index monomial = 0;
-      Index present = 0;  ///< The monomial of the factors that come from v.
-      Index set = 0;
-      Index depth = 0;  ///< The size of the set.
-      double factor = 1;
-      bool ends_in_gap = false;
-    };
-
-    [[gnu::always_inline]] void add(const Way& way, Index degree) {
-      const Block& block = layout_.blocks[way.depth];
-      const double* sums = sums_ + layout_.sets[way.set].start;
-      moments[way.monomial] += way.factor * sums[block.moments[way.present]];
-      if (degree == 2 * layout_.degree) return;
-      if (degree <= layout_.degree) {
-        with_target[way.monomial] += way.factor * sums[block.with_target[way.present]];
-      }
-      extend(way, degree + 1);
-    }
-
-    [[gnu::noinline]] void extend(Way way, Index degree) {
-      const Monomials& monomials = layout_.monomials;
-      const Index last = monomials.column(way.monomial);
-      const Index longer = monomials.times(way.monomial, last) - last;
-      const Index present = monomials.times(way.present, last) - last;
-      const Index children = layout_.sets[way.set].children;
-      for (Index j = last; j < gap_of_.size(); ++j) {
-        // A column that repeats comes from where it came before.
-        const bool repeats = j == last && way.monomial != 0;
-        if (!repeats || !way.ends_in_gap) {
-          add({longer + j, present + j, way.set, way.depth, way.factor, false}, degree);
-        }
-        const Index gap = gap_of_[j];
-        if (gap < 0 || (repeats && !way.ends_in_gap)) continue;
-        add({longer + j, way.present, repeats ? way.set : children + gap,
-             way.depth + (repeats ? 0 : 1), way.factor * fills_[gap].value, true},
-            degree);
-      }
-    }
-
-    const Layout& layout_;
-    const double* sums_;
-    const Fills& fills_;
-    List<Index> gap_of_;
+  struct Batch {
+    const Panel& panel;
+    Panel packed;  ///< Room for the rows of one set.
+    const List<RowSet>& gaps;
   };
+
+  /// The moments of u, and then those with the target.
+  List<double> filled_moments(const Fills& fills) const {
+    const Monomials& monomials = layout_->monomials;
+    List<double> fill_of(layout_->expansion->basis.columns());
+    for (const Fill& fill : fills) fill_of[fill.column] = fill.value;
+    List<double> powers(fills.empty() ? 1 : layout_->target_moment(0), 1.0);
+    for (Index m = 1; m < powers.size(); ++m) {
+      powers[m] = powers[monomials.parent(m)] * fill_of[monomials.column(m)];
+    }
+    List<double> moments(layout_->target_moment(layout_->expansion->terms));
+    for (const auto& share : layout_->shares) {
+      moments[share.moment] += powers[share.filled] * sums_(share.sum);
+    }
+    return moments;
+  }
 
   static void add_block(const Block& block, Columns columns, double* sums) {
     vectorized([&]() __attribute__((always_inline)) {
@@ -129,32 +90,36 @@ class MomentSum {
     });
   }
 
-  /// Adds to each set that extends `set`, which has `depth` members and the `rows` of `panel`.
-  void add_larger_sets(Index set, Index depth, Span<Row> rows, const Panel& panel,
-                       const Panel& scratch) {
-    if (depth + 1 == layout_->blocks.size()) return;
-    const Expansion& expansion = *layout_->expansion;
-    const Block& block = layout_->blocks[depth + 1];
-    Row kept[panel_rows + 4];
-    for (Index gap = layout_->sets[set].next_gap; gap < expansion.fills.size(); ++gap) {
-      const Index count = marked_rows(panel[expansion.indicator(gap)], rows, kept);
-      if (count == 0) continue;
-      std::fill_n(kept + count, 4, static_cast<Row>(panel.rows()));
-      Columns packed = scratch.all();
-      packed.height = round_up(count, 4);
-      vectorized([&, from = panel.all(), packed]() __attribute__((always_inline)) {
-        for (Index i = 0; i < packed.height; i += 4) {
-          const Row at[4] = {kept[i], kept[i + 1], kept[i + 2], kept[i + 3]};
-          for (Index j = 0, end = block.terms; j < end; ++j) {
-            gather_pack(from[j], at).store(packed[j] + i);
-          }
-          gather_pack(from[expansion.terms], at).store(packed[expansion.terms] + i);
-        }
-      });
+  /// Adds to each set that extends `set`, which has `depth` members and these rows.
+  void add_larger_sets(const Batch& batch, Index set, Index depth, const RowSet& rows) {
+    for (Index gap = layout_->sets[set].next_gap; gap < batch.gaps.size(); ++gap) {
+      const RowSet kept = rows & batch.gaps[gap];
+      if (kept.empty()) continue;
+      const Block& block = layout_->blocks[depth + 1];
       const Index child = layout_->sets[set].children + gap;
-      add_block(block, packed, &sums_(layout_->sets[child].start));
-      add_larger_sets(child, depth + 1, {kept, count}, panel, scratch);
+      add_block(block, pack(batch, block, kept), &sums_(layout_->sets[child].start));
+      if (depth + 2 < layout_->blocks.size()) add_larger_sets(batch, child, depth + 1, kept);
     }
+  }
+
+  /// Copies the columns that the block reads, on these rows.
+  static Columns pack(const Batch& batch, const Block& block, const RowSet& rows) {
+    Row places[panel_rows + 4];
+    Row* const end = rows.list(places);
+    std::fill_n(end, 4, static_cast<Row>(batch.panel.rows()));
+    Columns packed = batch.packed.all();
+    packed.height = round_up(end - places, 4);
+    vectorized([&, from = batch.panel.all(), packed]() __attribute__((always_inline)) {
+      const Index target = packed.count - 1;
+      for (Index i = 0; i < packed.height; i += 4) {
+        const Row at[4] = {places[i], places[i + 1], places[i + 2], places[i + 3]};
+        for (Index j = 0, terms = block.terms; j < terms; ++j) {
+          gather_pack(from[j], at).store(packed[j] + i);
+        }
+        gather_pack(from[target], at).store(packed[target] + i);
+      }
+    });
+    return packed;
   }
 
   const Data* data_;

@@ -2,53 +2,75 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "foldwise/core/dataset.hpp"
-#include "foldwise/estimators/polynomial/expansion.hpp"
+#include "foldwise/estimators/polynomial/frame.hpp"
 #include "foldwise/estimators/polynomial/least_squares.hpp"
 
 namespace foldwise::detail {
 
+inline bool is_wide(Index terms, Index rows) { return terms > std::max<Index>(rows, 200); }
+
+/// `own` in the monomials that the setting's penalty is on.
+inline Expansion penalized_expansion(Expansion own, const PolynomialSetting& setting) {
+  own.terms = setting.terms;
+  if (setting.picks_by_standardized()) return own;
+  Scaling& basis = own.basis;
+  std::ranges::fill(basis.deviation, 1.0);
+  if (setting.degree <= 1) return own;
+  // Centring would mix the plain monomials.
+  for (Index j = 0; basis.gaps && j < basis.columns(); ++j) own.fills.push_back({j, basis.mean[j]});
+  basis = Scaling::identity(basis.columns());
+  return own;
+}
+
 /// Least squares with more terms than rows, through the rows' own Gram matrix: γ = Aᵀα.
-/// The expansion's monomials must be those that the ridge, or the shortest solution, refers to.
+/// The expansion is a penalized_expansion.
 template <class Dense = Matrix>
 class WideSystem {
  public:
   using Solver = LeastSquares<Dense>;
   using Column = typename Solver::Column;
 
-  WideSystem(const Data& data, const Expansion& expansion, const Sample& train) {
+  WideSystem(const Data& data, const Expansion& expansion, const Sample& train)
+      : rows_(sorted_distinct(train)),
+        direction_(rows_.size()),
+        means_(expansion.terms),
+        lengths_(expansion.terms - 1),
+        target_(rows_.size()),
+        centred_(rows_.size(), expansion.terms - 1) {
     // Copies of a row become its weight, since equal rows would make the Gram matrix singular.
-    const Sample rows = sorted_distinct(train);
-    const Panel panel = expansion.weighted(data, rows);
-    const Index terms = expansion.terms;
-    Dense weighted(rows.size(), terms + 1);
-    for (Index j = 0; j <= terms; ++j) std::copy_n(panel[j], rows.size(), &weighted(0, j));
-    for (Index i = 0; train.size() > rows.size() && i < rows.size(); ++i) {
-      weighted.row(i) *= std::sqrt(real(std::ranges::equal_range(train, rows[i]).size()));
+    Column copies(rows_.size());
+    for (Index i = 0; i < rows_.size(); ++i) {
+      copies[i] = std::sqrt(real(std::ranges::equal_range(train, rows_[i]).size()));
     }
-    direction_ = weighted.col(0).normalized();
-    means_.resize(terms);
-    lengths_ = weighted.middleCols(1, terms - 1).colwise().norm().transpose();
-    for (Index j = 1; j <= terms; ++j) {
-      const double along = direction_.dot(weighted.col(j));
-      means_[j - 1] = along / weighted.col(0).norm();
-      weighted.col(j) -= along * direction_;
+    const Panel panel = expansion.weighted(data, rows_);
+    const auto read = [&](Index j, double* to) {
+      Eigen::Map<Column> column(to, rows_.size());
+      column = Eigen::Map<Column>(panel[j], rows_.size()).cwiseProduct(copies);
+      return column;
+    };
+    const double length = read(0, direction_.data()).norm();
+    direction_ /= length;
+    for (Index j = 0; j < expansion.terms; ++j) {
+      auto column = read(j + 1, j < centred_.cols() ? &centred_(0, j) : target_.data());
+      if (j < centred_.cols()) lengths_[j] = column.norm();
+      const double along = direction_.dot(column);
+      means_[j] = along / length;
+      column -= along * direction_;
     }
-    centred_ = weighted.middleCols(1, terms - 1);
-    target_ = weighted.col(terms);
     gram_ = gram_of_rows(centred_);
     // Centring leaves the intercept's direction without curvature. The target has no part in it.
-    gram_ += gram_.diagonal().mean() * direction_.lazyProduct(direction_.transpose());
+    lift_ = gram_.diagonal().mean();
+    gram_ += lift_ * direction_.lazyProduct(direction_.transpose());
   }
 
   typename Solver::Solution solve(double ridge) const {
     const Index size = centred_.cols();
-    Dense system = gram_;
-    system.diagonal().array() += ridge;
     Column slopes = Column::Zero(size);
     Index rank = centred_.rows();
-    if (const Cholesky<Dense> cholesky(system); cholesky.accurate()) {
+    if (const Cholesky<Dense> cholesky = factor(ridge); cholesky.accurate()) {
       const Column dual = cholesky.solve(target_);
       for (Index j = 0; j < size; ++j) slopes[j] = centred_.col(j).dot(dual);
     } else {
@@ -66,9 +88,38 @@ class WideSystem {
     return {coefficients, rank};
   }
 
+  struct HeldOut {
+    Column residuals = {};  ///< Each times the root of its row's weight.
+    Column rooms = {};      ///< The share of the divisor that a subtraction has left.
+  };
+
+  /// Without row i its residual is αᵢ / Mᵢᵢ, where α = M y and M inverts the system across the
+  /// intercept's direction. Nothing, if the Gram matrix cannot give 8 digits.
+  std::optional<HeldOut> leave_one_out(double ridge) const {
+    const Cholesky<Dense> cholesky = factor(ridge);
+    if (!cholesky.accurate()) return std::nullopt;
+    const Dense root = cholesky.root();
+    HeldOut held{cholesky.solve(target_), Column(rows_.size())};
+    for (Index i = 0; i < rows_.size(); ++i) {
+      const double whole = root.row(i).squaredNorm();
+      const double divisor = whole - square(direction_[i]) / (lift_ + ridge);
+      held.residuals[i] /= divisor;
+      held.rooms[i] = divisor / whole;
+    }
+    return held;
+  }
+
  private:
+  Cholesky<Dense> factor(double ridge) const {
+    Dense system = gram_;
+    system.diagonal().array() += ridge;
+    return Cholesky<Dense>(system);
+  }
+
+  Sample rows_;
   Column direction_, means_, lengths_, target_;
   Dense centred_, gram_;
+  double lift_ = 0;
 };
 
 }  // namespace foldwise::detail

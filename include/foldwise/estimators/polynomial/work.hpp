@@ -11,7 +11,7 @@
 #include "foldwise/estimators/polynomial/moment_sum.hpp"
 #include "foldwise/estimators/polynomial/predict.hpp"
 #include "foldwise/estimators/polynomial/residuals.hpp"
-#include "foldwise/estimators/polynomial/wide.hpp"
+#include "foldwise/estimators/polynomial/wide_work.hpp"
 
 namespace foldwise::detail {
 
@@ -29,19 +29,18 @@ class PolynomialWork {
       const auto [centre, scale] = rough_centre_and_scale(values, data.rows());
       common_.basis.mean.push_back(centre);
       common_.basis.deviation.push_back(scale);
-      if (data.has_missing() && !all_finite(values, data.rows())) common_.fills.push_back({j});
+      if (data.has_missing() && std::any_of(values, values + data.rows(), [](double x) { return is_nan(x); })) common_.fills.push_back({j});
     }
     common_.target_centre = rough_centre_and_scale(data.target().data(), data.rows()).first;
   }
 
-  static bool is_wide(double terms, Index rows) { return terms > real(std::max<Index>(rows, 200)); }
-
   void answer(const Plan& plan, Outcome& outcome) const {
     // Slots that take the same step go together. With gaps, products share differently.
-    enum Group { wide, products_with_gaps, leverages, sums, groups };
+    enum Group { wide, wide_leverages, products_with_gaps, leverages, sums, groups };
     List<Index> slots[groups];
-    const Step steps[groups] = {&PolynomialWork::by_wide_systems, &PolynomialWork::by_shared_sums,
-                                &PolynomialWork::by_leverages, &PolynomialWork::by_shared_sums};
+    const Step steps[groups] = {&PolynomialWork::by_wide_systems, &PolynomialWork::by_wide_leverages,
+                                &PolynomialWork::by_shared_sums, &PolynomialWork::by_leverages,
+                                &PolynomialWork::by_shared_sums};
     const bool leave_one_out = plan.complementary() && plan.single_rows() && plan.size() > 1 &&
                                !outcome.wants_models() && !job_.data.has_missing();
     for (Index slot = 0; slot < outcome.slots(); ++slot) {
@@ -49,7 +48,9 @@ class PolynomialWork {
       const bool fixed_penalty = setting.ridge == 0 || !setting.standardized;
       Group group = leave_one_out && fixed_penalty ? leverages : sums;
       if (job_.data.has_missing() && setting.degree > 1) group = products_with_gaps;
-      if (is_wide(real(setting.terms), job_.data.rows())) group = wide;
+      if (is_wide(setting.terms, job_.data.rows())) {
+        group = leave_one_out && !setting.picks_by_standardized() ? wide_leverages : wide;
+      }
       slots[group].push_back(slot);
     }
     for (Index i = 0; i < groups; ++i) {
@@ -79,18 +80,6 @@ class PolynomialWork {
     expansion.terms = top.terms;
     if (top.degree == 0) expansion.fills.clear();
     expansion.indicators = !expansion.fills.empty();
-    return expansion;
-  }
-
-  /// Centred on the training rows themselves, where a gap is simply zero.
-  Expansion own_expansion(const Sample& train, Index terms) const {
-    const Data& data = job_.data;
-    Expansion expansion{common_.monomials, terms, scaling_of(data, train, job_.executor),
-                        data.target()[train[0]]};
-    double offset = 0;
-    for (const Row row : train)
-      offset += data.weight(row) * (data.target()[row] - expansion.target_centre);
-    expansion.target_centre += offset / expansion.basis.weight;
     return expansion;
   }
 
@@ -197,7 +186,7 @@ class PolynomialWork {
     const PolynomialSetting top = largest(settings);
     outcome.for_each_split(job_.executor, [&](Index split) {
       const Sample train = job_.data.weighted_rows(plan.train(split));
-      const Expansion expansion = own_expansion(train, top.terms);
+      const Expansion expansion = own_expansion(job_.data, train, common_.monomials, top.terms, job_.executor);
       GramSystem<Dense> gram(expansion, gram_of(train, expansion));
       require(!gram.frame().overflows(),
               "Polynomial: the squares of the target or of the terms of degree ", top.degree,
@@ -212,37 +201,12 @@ class PolynomialWork {
   }
 
   void by_wide_systems(const Plan& plan, Outcome& outcome) const {
-    const auto settings = requested(outcome);
-    const auto raw = [&](Index slot) {
-      return settings[slot].ridge > 0 && !settings[slot].standardized;
-    };
-    const auto groups = group_by(settings.size(), [&](Index a, Index b) {
-      return settings[a].terms == settings[b].terms && raw(a) == raw(b);
-    });
-    outcome.for_each_split(job_.executor, [&](Index split) {
-      const Sample train = job_.data.weighted_rows(plan.train(split));
-      for (const List<Index>& slots : groups) {
-        Expansion expansion = own_expansion(train, settings[slots[0]].terms);
-        Matrix test = gather(job_.data.x(), plan.test(split));
-        Dataset<Regression> data = job_.data;
-        if (raw(slots[0])) std::ranges::fill(expansion.basis.deviation, 1.0);
-        if (raw(slots[0]) && settings[slots[0]].degree > 1) {
-          // The penalty is on the plain monomials, which centring would mix.
-          data = data.with_features(expansion.basis.with_gaps_filled(data.x()),
-                                    data.schema().features);
-          test = expansion.basis.with_gaps_filled(std::move(test));
-          std::ranges::fill(expansion.basis.mean, 0.0);
-        }
-        const WideSystem<Dense> system(data, expansion, train);
-        for (const Index slot : slots) {
-          const auto solution = system.solve(settings[slot].ridge);
-          const auto model = std::make_shared<const PolynomialModel>(
-              job_.data, expansion, settings[slot], solution.coefficients, solution.rank);
-          model->fill(test, outcome.predictions(slot), plan.offset(split));
-          outcome.keep(slot, split, model);
-        }
-      }
-    });
+    WideWork<Dense>(job_, common_, requested(outcome)).refit(plan, outcome);
+  }
+
+  void by_wide_leverages(const Plan& plan, Outcome& outcome) const {
+    const auto left = WideWork<Dense>(job_, common_, requested(outcome)).leave_one_out(plan, outcome);
+    answer_part(step(&PolynomialWork::by_wide_systems), plan, left, sequence(outcome.slots()), outcome);
   }
 
   /// Answers the splits that are solved, and passes the others to `next`.
