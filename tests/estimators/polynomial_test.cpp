@@ -226,7 +226,9 @@ TEST_CASE("folds that are read through a stage give separate fits", "[polynomial
   const auto data = noisy_curve({.rows = 3001, .columns = 17}).with_weights(uneven_weights(3001));
   const Candidates<fw::Regression> ridge{fw::Pipeline{fw::Standardize{}, fw::Polynomial{1, 50}}};
   const fw::KFold folds{.folds = 4};
-  check_same(run_all(ridge, data, folds), run_all(separately(ridge), data, folds), direct);
+  const auto separate = run_all(separately(ridge), data, folds);
+  check_same(run_all(ridge, data, folds), separate, direct);
+  check_same({run_all({ridge[0], ridge[0]}, data, folds)[1]}, separate, direct);
 
   const fw::Plan plan = folds.plan(data, data.all_rows());
   fw::detail::for_each_training_sum(

@@ -13,6 +13,7 @@
 #include "foldwise/io/csv/decode.hpp"
 #include "foldwise/io/csv/layout.hpp"
 #include "foldwise/io/csv/options.hpp"
+#include "foldwise/io/csv/room.hpp"
 #include "foldwise/io/csv/totals.hpp"
 #include "foldwise/io/csv/typing.hpp"
 #include "foldwise/io/table.hpp"
@@ -58,7 +59,7 @@ struct Body {
       if (layout.has_header && record.line == layout.first_line) return true;
       check_width(record, layout);
       add(record, missing);
-      if (lines.size() == rows_to_judge_by) make_room(source);
+      if (lines.size() == rows_to_judge_by) expect(source);
       return true;
     });
     require(!lines.empty(), "read_csv: there are no rows after the header on line ",
@@ -87,7 +88,7 @@ struct Body {
   }
 
   /// Reserves for the whole file, and a tenth more, as if it went on as it began.
-  void make_room(Source source) {
+  void expect(Source source) {
     const std::size_t left = source.from(lines.back() + 1).text.size();
     const std::size_t all = source.from(lines.front()).text.size();
     const double factor = 1.1 * real(all) / real(all - left);
@@ -138,7 +139,7 @@ inline std::string file_bytes(const std::filesystem::path& path) {
   if (!file) fail();
   std::string bytes;
   std::error_code unknown;
-  if (const auto size = std::filesystem::file_size(path, unknown); !unknown) bytes.reserve(size);
+  if (const auto size = std::filesystem::file_size(path, unknown); !unknown) make_room(bytes, size);
   std::string block(1 << 16, '\0');
   while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
     bytes.append(block, 0, count);

@@ -44,9 +44,9 @@ void add_rows(Sum& sum, Span<Row> rows) {
 
 /// The length of the stripes into which threads cut `rows` rows. It depends on the size alone, so
 /// that sums are merged in one order.
-inline Index stripe_length(Index rows, Index doubles_per_stripe) {
+inline Index stripe_length(Index rows, Index doubles_per_stripe, Index least = 8192) {
   const Index affordable = std::max<Index>(2, (Index{1} << 23) / (doubles_per_stripe + 1));
-  const Index stripes = std::clamp<Index>(rows / 8192, 1, std::min<Index>(affordable, 128));
+  const Index stripes = std::clamp<Index>(rows / least, 1, std::min<Index>(affordable, 128));
   return round_up(divide_up(std::max<Index>(rows, 1), stripes == 1 ? 1 : stripes & ~1), panel_rows);
 }
 
@@ -63,7 +63,7 @@ void add_to_parts(List<Sum>& sums, Span<Row> rows, const PartOf& part_of,
   std::optional<Stage> stage;
   if constexpr (StagedSum<Sum>) stage.emplace(sums[0].x(), rows.size(), parts);
   for (Index next = 0; next < rows.size();) {
-    for (const Index last = std::min(rows.size(), next + Stage::capacity); next < last;) {
+    for (const Index last = std::min(rows.size(), next + Sweep::capacity); next < last;) {
       const Row row = rows[next++];
       const Index part = part_of(row);
       waiting[part * room + counts[part]++] = row;
@@ -88,18 +88,24 @@ void add_to_parts(List<Sum>& sums, Span<Row> rows, const PartOf& part_of,
 template <RowSum Sum, class PartOf>
 List<Sum> sum_parts(Span<Row> rows, Index parts, const PartOf& part_of, const Sum& empty,
                     const Executor& executor) {
-  const Index length = stripe_length(rows.size(), parts * empty.doubles());
+  // A large sum is much work per row, and has no other parts to share the threads with.
+  const bool lone = parts == 1 && empty.doubles() > 50'000;
+  const Index length = stripe_length(rows.size(), parts * empty.doubles(), lone ? 2048 : 8192);
   List<List<Sum>> stripes(std::max<Index>(1, divide_up(rows.size(), length)));
+  const auto merge = [&](Index stripe) {
+    const List<Sum> sums = std::move(stripes[stripe]);
+    for (Index part = 0; part < sums.size(); ++part) stripes[0][part].merge(sums[part]);
+  };
+  const bool heavy = std::min(length, Sweep::capacity) * empty.doubles() > 1'000'000;
   executor.for_each(stripes.size(), [&](Index stripe) {
     stripes[stripe] = List<Sum>(parts, empty);
     const Index first = stripe * length;
-    add_to_parts(
-        stripes[stripe], rows.slice(first, std::min(length, rows.size() - first)), part_of,
-        executor.parallel_if(std::min(length, Stage::capacity) * empty.doubles() > 1'000'000));
+    add_to_parts(stripes[stripe], rows.slice(first, std::min(length, rows.size() - first)), part_of,
+                 executor.parallel_if(heavy));
+    // One thread takes the stripes in order, so each can use the memory of the one before.
+    if (stripe > 0 && !executor.has_threads()) merge(stripe);
   });
-  for (Index stripe = 1; stripe < stripes.size(); ++stripe) {
-    for (Index part = 0; part < parts; ++part) stripes[0][part].merge(stripes[stripe][part]);
-  }
+  for (Index stripe = 1; stripe < stripes.size(); ++stripe) merge(stripe);
   return std::move(stripes[0]);
 }
 

@@ -37,7 +37,8 @@ double ridge_freedom(const Data& data, Expansion expansion, const PolynomialSett
   if (is_wide(setting.terms, rows.size())) {
     expansion.basis = scaling_of(data, rows, {});
     expansion.fills.clear();
-    return freedom_of_rows<Dense>(data, rows, penalized_expansion(expansion, setting), setting.ridge);
+    return freedom_of_rows<Dense>(data, rows, penalized_expansion(expansion, setting),
+                                  setting.ridge);
   }
   // With A = QR and the inverse of the penalised system W Wᵀ, the trace is |RW|².
   const auto sum = sum_rows(rows, TriangleSum(data, expansion), {});

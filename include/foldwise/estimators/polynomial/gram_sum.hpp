@@ -94,7 +94,9 @@ class GramSum {
       unrolled<4>([&](Index v) { from[v] = panel[std::min(first + k + v, panel.columns() - 1)]; });
       for (Index i = 0, rows = panel.rows(); i < rows; i += 4) {
         Doubles::Lanes in[4];
-        unrolled<4>([&](Index v) { in[v] = (Doubles::load(from[v] + i) * Doubles::load(roots + i)).lanes; });
+        unrolled<4>([&](Index v) {
+          in[v] = (Doubles::load(from[v] + i) * Doubles::load(roots + i)).lanes;
+        });
         const auto even = __builtin_shufflevector(in[0], in[1], 0, 4, 2, 6);
         const auto odd = __builtin_shufflevector(in[0], in[1], 1, 5, 3, 7);
         const auto later_even = __builtin_shufflevector(in[2], in[3], 0, 4, 2, 6);

@@ -26,8 +26,10 @@ class Leverages {
       const PolynomialSetting& first = settings[order[next]];
       const auto solution = system.solve(first, true);
       if (!solution) return;
-      Path& path = paths_.emplace_back(Path{
-          {order[next]}, solution->root, Dense::Ones(solution->root.cols(), 1), solution->coefficients});
+      Path& path = paths_.emplace_back(Path{{order[next]},
+                                            solution->root,
+                                            Dense::Ones(solution->root.cols(), 1),
+                                            solution->coefficients});
       if constexpr (std::same_as<System, GramSystem<Dense>>) {
         const Span<Index> later = Span<Index>(order).slice(next + 1, order.size() - next - 1);
         if (later.size() > 1 && settings[later[1]].terms == first.terms) {
@@ -47,7 +49,8 @@ class Leverages {
     executor.for_ranges(plan.size(), 16 * batch, [&](Index start, Index count) {
       Scratch scratch(expansion_->terms, outcome.slots());
       for (Index place = start; place < start + count; place += batch) {
-        const Span<Row> rows = plan.test_rows().slice(place, std::min(batch, start + count - place));
+        const Span<Row> rows =
+            plan.test_rows().slice(place, std::min(batch, start + count - place));
         answer_batch(data, rows, place, scratch, unsafe, outcome);
       }
     });
@@ -155,7 +158,8 @@ class Leverages {
     }
     for (const Path& path : paths_) {
       const Columns rotated = scratch.rotated.slice(0, path.root.cols());
-      multiply(scratch.inputs.slice(0, path.root.rows()), path.root.data(), path.root.rows(), rotated);
+      multiply(scratch.inputs.slice(0, path.root.rows()), path.root.data(), path.root.rows(),
+               rotated);
       for (Index j = 0; j < rotated.count; ++j) {
         multiply_elements(rotated[j], rotated[j], rotated[j], height);
       }

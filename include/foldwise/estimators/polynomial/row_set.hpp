@@ -14,16 +14,18 @@ class RowSet {
   /// Where a column of the panel is not zero.
   static RowSet marked_by(const Panel& panel, Index column) {
     RowSet set;
-    vectorized([&, values = panel[column], height = panel.height()]() __attribute__((always_inline)) {
-      for (Index first = 0; first < height; first += 64) {
-        Doubles::Bits found{};
-        Doubles::Bits places{1, 2, 4, 8};
-        for (Index i = first; i < std::min(first + 64, height); i += 4, places <<= 4) {
-          found |= (Doubles{} < Doubles::load(values + i)).bits & places;
-        }
-        set.words_[first / 64] = static_cast<std::uint64_t>(found[0] | found[1] | found[2] | found[3]);
-      }
-    });
+    vectorized(
+        [&, values = panel[column], height = panel.height()]() __attribute__((always_inline)) {
+          for (Index first = 0; first < height; first += 64) {
+            Doubles::Bits found{};
+            Doubles::Bits places{1, 2, 4, 8};
+            for (Index i = first; i < std::min(first + 64, height); i += 4, places <<= 4) {
+              found |= (Doubles{} < Doubles::load(values + i)).bits & places;
+            }
+            set.words_[first / 64] =
+                static_cast<std::uint64_t>(found[0] | found[1] | found[2] | found[3]);
+          }
+        });
     return set;
   }
 

@@ -29,7 +29,9 @@ class PolynomialWork {
       const auto [centre, scale] = rough_centre_and_scale(values, data.rows());
       common_.basis.mean.push_back(centre);
       common_.basis.deviation.push_back(scale);
-      if (data.has_missing() && std::any_of(values, values + data.rows(), [](double x) { return is_nan(x); })) common_.fills.push_back({j});
+      if (data.has_missing() &&
+          std::any_of(values, values + data.rows(), [](double x) { return is_nan(x); }))
+        common_.fills.push_back({j});
     }
     common_.target_centre = rough_centre_and_scale(data.target().data(), data.rows()).first;
   }
@@ -38,9 +40,9 @@ class PolynomialWork {
     // Slots that take the same step go together. With gaps, products share differently.
     enum Group { wide, wide_leverages, products_with_gaps, leverages, sums, groups };
     List<Index> slots[groups];
-    const Step steps[groups] = {&PolynomialWork::by_wide_systems, &PolynomialWork::by_wide_leverages,
-                                &PolynomialWork::by_shared_sums, &PolynomialWork::by_leverages,
-                                &PolynomialWork::by_shared_sums};
+    const Step steps[groups] = {&PolynomialWork::by_wide_systems,
+                                &PolynomialWork::by_wide_leverages, &PolynomialWork::by_shared_sums,
+                                &PolynomialWork::by_leverages, &PolynomialWork::by_shared_sums};
     const bool leave_one_out = plan.complementary() && plan.single_rows() && plan.size() > 1 &&
                                !outcome.wants_models() && !job_.data.has_missing();
     for (Index slot = 0; slot < outcome.slots(); ++slot) {
@@ -186,7 +188,8 @@ class PolynomialWork {
     const PolynomialSetting top = largest(settings);
     outcome.for_each_split(job_.executor, [&](Index split) {
       const Sample train = job_.data.weighted_rows(plan.train(split));
-      const Expansion expansion = own_expansion(job_.data, train, common_.monomials, top.terms, job_.executor);
+      const Expansion expansion =
+          own_expansion(job_.data, train, common_.monomials, top.terms, job_.executor);
       GramSystem<Dense> gram(expansion, gram_of(train, expansion));
       require(!gram.frame().overflows(),
               "Polynomial: the squares of the target or of the terms of degree ", top.degree,
@@ -205,8 +208,10 @@ class PolynomialWork {
   }
 
   void by_wide_leverages(const Plan& plan, Outcome& outcome) const {
-    const auto left = WideWork<Dense>(job_, common_, requested(outcome)).leave_one_out(plan, outcome);
-    answer_part(step(&PolynomialWork::by_wide_systems), plan, left, sequence(outcome.slots()), outcome);
+    const auto left =
+        WideWork<Dense>(job_, common_, requested(outcome)).leave_one_out(plan, outcome);
+    answer_part(step(&PolynomialWork::by_wide_systems), plan, left, sequence(outcome.slots()),
+                outcome);
   }
 
   /// Answers the splits that are solved, and passes the others to `next`.

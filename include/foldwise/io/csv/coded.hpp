@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "foldwise/io/csv/cells.hpp"
+#include "foldwise/io/csv/room.hpp"
 #include "foldwise/io/csv/word_order.hpp"
 
 namespace foldwise::detail::csv {
@@ -57,7 +58,7 @@ class Dictionary {
   [[gnu::noinline]] void grow() {
     const List<Slot> old = std::exchange(slots_, {});
     if (words_.size() >= 8192 && lookups_ - words_.size() < lookups_ / 100) {
-      return words_.reserve(words_.size() + cells_ - lookups_);
+      return make_room(words_, words_.size() + cells_ - lookups_);
     }
     slots_.resize(Index{1} << (64 - --shift_));
     // A small table stays sparse, since each collision is a mispredicted branch.
@@ -80,7 +81,9 @@ struct Coded {
   List<double> codes;
   List<std::string> levels;
 
-  explicit Coded(const Cells& cells) : codes(cells.size()) {
+  explicit Coded(const Cells& cells) {
+    make_room(codes, cells.size());
+    codes.resize(cells.size());
     Dictionary dictionary(cells.size());
     double* next = codes.data();
     cells.all_of([&](const StoredCell& cell) __attribute__((always_inline)) {
@@ -96,7 +99,7 @@ struct Coded {
   List<double> sort_levels(Span<std::string_view> words) {
     const WordOrder order(words);
     List<double> places(words.size());
-    levels.reserve(words.size());
+    make_room(levels, words.size());
     for (Index i = 0; i < words.size(); ++i) {
       // The words lie all over memory.
       if (i + 16 < words.size()) {

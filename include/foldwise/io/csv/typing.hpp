@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "foldwise/io/csv/dates.hpp"
+#include "foldwise/io/csv/room.hpp"
 #include "foldwise/io/table.hpp"
 
 namespace foldwise::detail::csv {
@@ -65,7 +66,7 @@ std::optional<List<double>> read_all(const Cells& cells, int way) {
   double batch[256];  // Only a column that starts well is given memory.
   double* next = batch;
   const auto flush = [&]() __attribute__((always_inline)) {
-    values.reserve(cells.size());
+    if (values.empty()) make_room(values, cells.size());
     values.insert(values.end(), batch, std::exchange(next, batch));
   };
   const bool valid = cells.all_of([&](const StoredCell& cell) __attribute__((always_inline)) {

@@ -8,6 +8,7 @@
 
 #include "foldwise/core/list.hpp"
 #include "foldwise/io/csv/octets.hpp"
+#include "foldwise/io/csv/room.hpp"
 
 namespace foldwise::detail::csv {
 
@@ -15,8 +16,10 @@ namespace foldwise::detail::csv {
 /// because comparisons, and the visits to the words that they need, would dominate reading ids.
 class WordOrder {
  public:
-  explicit WordOrder(Span<std::string_view> words) : words_(words), spare_(words.size()) {
-    entries_.reserve(words.size());
+  explicit WordOrder(Span<std::string_view> words) : words_(words) {
+    make_room(spare_, words.size());
+    spare_.resize(words.size());
+    make_room(entries_, words.size());
     for (Index i = 0; i < words.size(); ++i) entries_.push_back({key_of(i, 0), i});
     for (pending_.push_back({0, words.size()}); !pending_.empty();) {
       const Range range = pending_.back();
