@@ -21,35 +21,48 @@ class GramSum {
   GramSum(const Data& data, const Expansion& expansion)
       : data_(&data),
         expansion_(&expansion),
-        lower_(Dense::Zero(expansion.terms + 1, expansion.terms + 1)),
+        size_(expansion.terms + 1),
+        strips_(Dense::Zero(strip_start(round_up(size_, 4)), 1)),
         by_gap_(Dense::Zero(round_up(expansion.width(), chunk),
                             expansion.width() - expansion.indicator(0))) {}
 
   const Matrix& x() const { return data_->x(); }
-  Index doubles() const { return lower_.size() + by_gap_.size(); }
+  Index doubles() const { return strips_.size() + by_gap_.size(); }
 
   void add(Span<Row> rows) { add({rows, x(), rows}); }
   void add(const PlacedRows& rows) {
     const Panel panel = expansion_->weighted(*data_, rows);
-    add_gram(panel.slice(0, lower_.cols()), lower_);
+    vectorized([&]() __attribute__((always_inline)) {
+      for (Index i = 0; i < size_; i += 4) {
+        const double* left[4];
+        unrolled<4>([&](Index v) { left[v] = panel[std::min(i + v, size_ - 1)]; });
+        cross_strip(left, 4, panel.slice(0, std::min(i + 4, size_)), &strips_(strip_start(i)), 4);
+      }
+    });
     if (by_gap_.size() > 0) add_by_gap(panel);
   }
 
   void merge(const GramSum& other) {
-    lower_ += other.lower_;
+    strips_ += other.strips_;
     by_gap_ += other.by_gap_;
   }
 
   /// If there are indicators, there must be no products among the terms.
   Gram gram() const {
     const Expansion& expansion = *expansion_;
-    Gram gram{lower_, mean_fills(expansion, [&](Index j) {
-                return j < lower_.rows() ? lower_(j, 0) : by_gap_(0, j - lower_.rows());
-              })};
+    Gram gram{Dense::Zero(size_, size_)};
+    for (Index j = 0; j < size_; ++j) {
+      for (Index i = j / 4 * 4; i < size_; i += 4) {
+        const double* sums = &strips_(strip_start(i) + 4 * j);
+        for (Index v = 0; v < std::min<Index>(4, size_ - i); ++v) gram.lower(i + v, j) = sums[v];
+      }
+    }
+    gram.fills = mean_fills(
+        expansion, [&](Index j) { return j < size_ ? gram.lower(j, 0) : by_gap_(0, j - size_); });
     expansion.for_each_filled_term(gram.fills, [&](Index a, Index gap, double multiple) {
       const double* sums = &by_gap_(0, gap);
       for (Index b = 0; b <= a; ++b) gram.lower(a, b) += multiple * sums[b];
-      for (Index b = a; b < lower_.rows(); ++b) gram.lower(b, a) += multiple * sums[b];
+      for (Index b = a; b < size_; ++b) gram.lower(b, a) += multiple * sums[b];
       expansion.for_each_filled_term(gram.fills, [&](Index b, Index other, double second) {
         if (b < a) return;
         const Index both = expansion.indicator(std::min(gap, other));
@@ -60,6 +73,8 @@ class GramSum {
   }
 
  private:
+  static Index strip_start(Index row) { return row * (row + 4) / 2; }
+
   /// So many columns of a panel, laid out by rows, fit in L1 cache.
   static constexpr Index chunk = 12;
 
@@ -127,7 +142,8 @@ class GramSum {
 
   const Data* data_;
   const Expansion* expansion_;
-  Dense lower_;
+  Index size_;
+  Dense strips_;  ///< The lower triangle, four rows at a time.
   Dense by_gap_;  ///< A column per indicator: its products with the columns up to itself.
 };
 

@@ -7,6 +7,7 @@
 #include "foldwise/core/dataset.hpp"
 #include "foldwise/estimators/polynomial/frame.hpp"
 #include "foldwise/estimators/polynomial/least_squares.hpp"
+#include "foldwise/estimators/polynomial/shifted_inverse.hpp"
 
 namespace foldwise::detail {
 
@@ -70,7 +71,9 @@ class WideSystem {
     const Index size = centred_.cols();
     Column slopes = Column::Zero(size);
     Index rank = centred_.rows();
-    if (const Cholesky<Dense> cholesky = factor(ridge); cholesky.accurate()) {
+    Dense system = gram_;
+    system.diagonal().array() += ridge;
+    if (const Cholesky<Dense> cholesky(system); cholesky.accurate()) {
       const Column dual = cholesky.solve(target_);
       for (Index j = 0; j < size; ++j) slopes[j] = centred_.col(j).dot(dual);
     } else {
@@ -88,6 +91,8 @@ class WideSystem {
     return {coefficients, rank};
   }
 
+  ShiftedInverse<Dense> inverse() const { return {gram_, target_}; }
+
   struct HeldOut {
     Column residuals = {};  ///< Each times the root of its row's weight.
     Column rooms = {};      ///< The share of the divisor that a subtraction has left.
@@ -95,13 +100,12 @@ class WideSystem {
 
   /// Without row i its residual is αᵢ / Mᵢᵢ, where α = M y and M inverts the system across the
   /// intercept's direction. Nothing, if the Gram matrix cannot give 8 digits.
-  std::optional<HeldOut> leave_one_out(double ridge) const {
-    const Cholesky<Dense> cholesky = factor(ridge);
-    if (!cholesky.accurate()) return std::nullopt;
-    const Dense root = cholesky.root();
-    HeldOut held{cholesky.solve(target_), Column(rows_.size())};
+  std::optional<HeldOut> leave_one_out(const ShiftedInverse<Dense>& inverse, double ridge) const {
+    const auto parts = inverse.at(ridge);
+    if (!parts) return std::nullopt;
+    HeldOut held{parts->solution, Column(rows_.size())};
     for (Index i = 0; i < rows_.size(); ++i) {
-      const double whole = root.row(i).squaredNorm();
+      const double whole = parts->diagonal[i];
       const double divisor = whole - square(direction_[i]) / (lift_ + ridge);
       held.residuals[i] /= divisor;
       held.rooms[i] = divisor / whole;
@@ -110,12 +114,6 @@ class WideSystem {
   }
 
  private:
-  Cholesky<Dense> factor(double ridge) const {
-    Dense system = gram_;
-    system.diagonal().array() += ridge;
-    return Cholesky<Dense>(system);
-  }
-
   Sample rows_;
   Column direction_, means_, lengths_, target_;
   Dense centred_, gram_;

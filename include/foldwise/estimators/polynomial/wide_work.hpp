@@ -61,8 +61,9 @@ class WideWork {
     List<List<char>> safe(settings_.size(), List<char>(plan.size(), 0));
     for (const List<Index>& slots : groups_) {
       const WideSystem<Dense> system(data, penalized_expansion(common_, settings_[slots[0]]), rows);
+      const auto inverse = system.inverse();
       job_.executor.for_each(slots.size(), [&](Index k) {
-        const auto held = system.leave_one_out(settings_[slots[k]].ridge);
+        const auto held = system.leave_one_out(inverse, settings_[slots[k]].ridge);
         for (Index split = 0; held && split < plan.size(); ++split) {
           const Row row = plan.test(split)[0];
           const Index i = std::ranges::lower_bound(rows, row) - rows.begin();

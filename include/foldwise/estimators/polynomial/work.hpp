@@ -29,9 +29,10 @@ class PolynomialWork {
       const auto [centre, scale] = rough_centre_and_scale(values, data.rows());
       common_.basis.mean.push_back(centre);
       common_.basis.deviation.push_back(scale);
-      if (data.has_missing() &&
-          std::any_of(values, values + data.rows(), [](double x) { return is_nan(x); }))
+      const auto gap = [](double value) { return is_nan(value); };
+      if (data.has_missing() && std::any_of(values, values + data.rows(), gap)) {
         common_.fills.push_back({j});
+      }
     }
     common_.target_centre = rough_centre_and_scale(data.target().data(), data.rows()).first;
   }
