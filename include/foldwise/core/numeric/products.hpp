@@ -100,6 +100,7 @@ enum class Part { whole, lower };
 /// the diagonal are left undefined.
 inline void add_cross_product(Columns a, Columns b, double* out, Index out_stride,
                               Part part = Part::whole) {
+  if (b.count == 0) return;
   vectorized([=]() __attribute__((always_inline)) {
     for (Index i = 0; i < a.count; i += 4) {
       // Past the last column of a, the strip repeats it and drops the result.

@@ -78,6 +78,13 @@ struct MomentLayout {
     add_products(of.terms);
   }
 
+  /// Each column with gaps adds about as many sums as another column would. They may take the
+  /// memory of the largest Gram matrix.
+  static bool affordable(const Expansion& of, Index degree) {
+    const Index columns = of.basis.columns() + of.fills.size();
+    return of.fills.empty() || count_terms(columns, 2 * degree, true) <= 2.5e7;
+  }
+
   /// The moments with the target follow the others.
   Index target_moment(Index term) const { return monomials.count(2 * degree) + term; }
 

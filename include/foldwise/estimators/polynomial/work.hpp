@@ -138,6 +138,7 @@ class PolynomialWork {
       if (fits[split].solved() && !fits[split].in_doubt()) outcome.finished(1);
     };
     if (expansion.has_products()) {
+      if (!MomentLayout<Dense>::affordable(expansion, degree)) return by_triangles(plan, outcome);
       const MomentLayout<Dense> layout(expansion, degree);
       for_each_training_sum(plan, MomentSum<Dense>(job_.data, layout), job_.executor, solve);
     } else {
