@@ -19,7 +19,7 @@ struct Evaluation {
 };
 
 /// The whole of some parts of the rows, all evaluated at one θ and with their Hessians.
-inline Evaluation sum_of(const List<Evaluation>& parts) {
+inline Evaluation whole_of(const List<Evaluation>& parts) {
   Evaluation whole = parts[0];
   Curvature curvature = *whole.curvature;
   for (Index i = 1; i < parts.size(); ++i) {

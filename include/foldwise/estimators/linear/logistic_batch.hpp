@@ -134,7 +134,7 @@ class LogisticBatch {
       const bool parts = bare && leave_each_row_out_once(rest);
       if (bare && !parts) queries.push_back({.theta = &anchor_->theta, .curvature = true});
       visits = loss_->evaluate(rows_, queries, anchor_->exact);
-      if (bare) anchor_ = &(completed_ = parts ? sum_of(visits) : visits.back());
+      if (bare) anchor_ = &(completed_ = parts ? whole_of(visits) : visits.back());
     }
     executor_.for_each(rest.size(), [&](Index i) {
       if (!visits.empty()) learn_from_anchor(*rest[i], std::move(visits[i]));

@@ -51,8 +51,7 @@ class LogisticPath {
   }
 
   /// Stops at a point with its Hessian, from which about the share `gain` of the objective is left
-  /// to gain. It stays where it is while under `idle_gain` is left. False if there is no such
-  /// point.
+  /// to gain, or stays put while under `idle_gain` is left. False if it finds no such point.
   bool approach(double c, double gain, double idle_gain) {
     aim(c);
     if (search_.gain() <= idle_gain) return true;
