@@ -110,15 +110,15 @@ TEST_CASE("counting selects and ranks keys as a sort does", "[knn]") {
   const fw::Index size = GENERATE(1, 31, 33, 100);
   const fw::Index range = GENERATE(3, 1'000'000'000);
   const auto padded =
-      map(sequence(size + 32), [&](auto) { return static_cast<Key>(random.below(range)); });
+      map(sequence(size + 16), [&](auto) { return static_cast<Key>(random.below(range)); });
   const fw::Span<Key> keys(padded.data(), size);
   fw::List<fw::Index> order = sequence(size);
   fw::detail::sort_by(order, [&](fw::Index i) { return keys[i]; });
   for (fw::Index rank = 0; rank < size; ++rank) {
     const fw::Index i = order[rank];
-    Key ranks[32];
-    rank_some(keys, i / 32 * 32, ranks);
-    CHECK(ranks[i % 32] == rank);
+    Key ranks[16];
+    rank_some(keys, i / 16 * 16, ranks);
+    CHECK(ranks[i % 16] == rank);
     const Key limit = limit_for(keys, rank + 1, 0, static_cast<Key>(range));
     CHECK(std::ranges::count_if(keys, [&](Key key) { return key < limit; }) ==
           std::ranges::count_if(keys, [&](Key key) { return key <= keys[i]; }));

@@ -27,11 +27,23 @@ using EightShorts [[gnu::vector_size(16)]] = std::int16_t;
   return {__builtin_convertvector(wide, Floats::Lanes)};
 }
 
+/// As Ints::all, of which g++ makes eight insertions where AVX2 is chosen at run time.
+[[gnu::always_inline]] inline Ints repeat(std::int32_t value) {
+  Ints::Lanes first{};
+  first[0] = value;
+  return {__builtin_shufflevector(first, first, 0, 0, 0, 0, 0, 0, 0, 0)};
+}
+
+/// Adds one in the lanes where a comparison holds.
+[[gnu::always_inline]] inline void count_where(Ints& counts, const Ints::Mask& mask) {
+  counts.lanes -= mask.bits;
+}
+
 /// Two adjacent values, eight times over.
 [[gnu::always_inline]] inline Shorts repeat_pair(const std::int16_t* pair) {
   std::int32_t both = 0;
   std::memcpy(&both, pair, sizeof(both));
-  return {reinterpret_cast<Shorts::Lanes>(Ints::all(both).lanes)};
+  return {reinterpret_cast<Shorts::Lanes>(repeat(both).lanes)};
 }
 
 [[gnu::always_inline]] inline unsigned lane_bits(const Ints::Mask& mask) {
@@ -48,19 +60,17 @@ using EightShorts [[gnu::vector_size(16)]] = std::int16_t;
   // Two shuffles take half as long as the one that crosses the halves at will.
   const auto low = __builtin_shufflevector(Ints::Lanes{}, sorted.lanes, 0, 1, 2, 3, 8, 9, 10, 11);
   const Ints before{__builtin_shufflevector(low, sorted.lanes, 3, 8, 9, 10, 7, 12, 13, 14)};
-  return max(before, min(sorted, Ints::all(value)));
+  return max(before, min(sorted, repeat(value)));
 }
 
-/// Stores the nearest integers to eight values between -2^14 and 2^14.
-[[gnu::always_inline]] inline void store_rounded(const Doubles& low, const Doubles& high,
-                                                 std::int16_t* to) {
+/// Stores the nearest integers to values between -2^14 and 2^14.
+[[gnu::always_inline]] inline void store_rounded(const Doubles& values, std::int16_t* to) {
   using FourInts [[gnu::vector_size(16)]] = std::int32_t;
+  using FourShorts [[gnu::vector_size(8)]] = std::int16_t;
   // Conversion truncates, which is rounding down once all values are positive.
-  const auto both =
-      __builtin_shufflevector(__builtin_convertvector(low.lanes + 16384.5, FourInts),
-                              __builtin_convertvector(high.lanes + 16384.5, FourInts),  //
-                              0, 1, 2, 3, 4, 5, 6, 7);
-  store_eight(__builtin_convertvector(both - 16384, EightShorts), to);
+  const auto wide = __builtin_convertvector(values.lanes + 16384.5, FourInts) - 16384;
+  const auto narrow = __builtin_convertvector(wide, FourShorts);
+  std::memcpy(to, &narrow, sizeof(narrow));
 }
 
 /// Adds a[2i]·b[2i] + a[2i+1]·b[2i+1] to lane i of `sums`.

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <concepts>
 #include <cstdint>
 #include <cstring>
 
+#include "foldwise/core/function_ref.hpp"
 #include "foldwise/estimators/knn/cells.hpp"
 
 namespace foldwise::detail::knn {
@@ -20,7 +20,7 @@ class BlockSearch {
   static constexpr Index capacity = 64;
 
   /// `size` queries may be set, up to the capacity.
-  BlockSearch(const Lattice& lattice, const Cells<Lanes>& cells, Index size)
+  BlockSearch(const Lattice<>& lattice, const Cells<Lanes>& cells, Index size)
       : lattice_(&lattice),
         cells_(&cells),
         code_(lattice.width()),
@@ -56,8 +56,7 @@ class BlockSearch {
 
   /// Calls meet(query, lanes, keys, rows) with the lanes of a leaf whose keys are below the query's
   /// limit. It has none at first, and `meet` returns the next.
-  template <std::invocable<Index, Set, const Key*, const Row*> Meet>
-  void run(Set queries, const Meet& meet) {
+  void run(Set queries, FunctionRef<Key(Index, Set, const Key*, const Row*)> meet) {
     std::ranges::fill(limits_, no_limit);
     const auto visit = [&](Index cell, Set active) {
       for (Set hit = scan(cell, active); hit != 0; hit &= hit - 1) {
@@ -66,16 +65,17 @@ class BlockSearch {
       }
     };
     // A query's own leaf comes first, since it lowers the limit most.
-    homes_.clear();
+    Visit homes[capacity];
+    Index count = 0;
     Index middle = 0;
     for (Set rest = queries; rest != 0; rest &= rest - 1) {
       const Index q = std::countr_zero(rest);
       const Index home = probes_[q].home;
-      if (homes_.empty() || homes_.back().cell != home) homes_.push_back({home, 0});
-      homes_.back().queries |= Set{1} << q;
+      if (count == 0 || homes[count - 1].cell != home) homes[count++].cell = home;
+      homes[count - 1].queries |= Set{1} << q;
       if (2 * std::popcount(rest) >= std::popcount(queries)) middle = q;
     }
-    for (const auto [cell, active] : homes_) visit(cell, active);
+    for (Index i = 0; i < count; ++i) visit(homes[i].cell, homes[i].queries);
 
     stack_.push_back({0, queries});
     while (!stack_.empty()) {
@@ -88,7 +88,8 @@ class BlockSearch {
       if (cell > 0 && at.right != cell + 2) active = within_reach(cell, active);
       if (active == 0) continue;
       if (at.right == 0) {
-        for (const Visit& home : homes_) active &= home.cell == cell ? ~home.queries : active;
+        for (Index i = 0; i < count; ++i)
+          active &= homes[i].cell == cell ? ~homes[i].queries : active;
         visit(cell, active);
       } else {
         const Code code = by_column_[middle / 16 * lattice_->pairs() + at.column / 2]
@@ -164,7 +165,7 @@ class BlockSearch {
         for (Set rest = active; rest != 0; rest &= rest - 1) {
           const Index q = std::countr_zero(rest);
           const Key* start = at == 0 ? lengths : keys_[q];
-          const Ints own = Ints::all(at == 0 ? probes_[q].squared_length : 0);
+          const Ints own = repeat(at == 0 ? probes_[q].squared_length : 0);
           Ints sums[packs];
           unrolled<packs>([&](Index v) { sums[v] = Ints::load(start + 8 * v) + own; });
           for (const Term* term = cuts[q]; term != cuts[q + capacity]; ++term) {
@@ -179,12 +180,12 @@ class BlockSearch {
             least = min(least, sums[v]);
             sums[v].store(keys_[q] + 8 * v);
           });
-          hit |= Set{lane_bits(least < Ints::all(limits_[q])) != 0} << q;
+          hit |= Set{lane_bits(least < repeat(limits_[q])) != 0} << q;
         }
       }
       for (Set rest = hit; rest != 0; rest &= rest - 1) {
         const Index q = std::countr_zero(rest);
-        lanes_[q] = lanes_below<packs>(keys_[q], Ints::all(limits_[q]));
+        lanes_[q] = lanes_below(keys_[q], Lanes, repeat(limits_[q]));
       }
       return hit;
     });
@@ -194,13 +195,12 @@ class BlockSearch {
   Set lanes_[capacity] = {};                    // and which of them are below the limit.
   Key limits_[capacity] = {};
   Probe probes_[capacity] = {};
-  const Lattice* lattice_ = nullptr;
+  const Lattice<>* lattice_ = nullptr;
   const Cells<Lanes>* cells_ = nullptr;
   List<Code> code_;
   List<Sixteen> by_column_;
   List<Term> terms_;
   List<const Term*> cuts_;  // Where each query's terms for each slab begin.
-  List<Visit> homes_;
   List<Visit> stack_;
 };
 

@@ -30,7 +30,7 @@ class Cells {
     Code codes[2 * Lanes] = {};
   };
 
-  Cells(const Lattice& lattice, const Points& points, Span<Row> rows, const Executor& executor)
+  Cells(const Lattice<>& lattice, const Points<>& points, Span<Row> rows, const Executor& executor)
       : pairs_(lattice.pairs()),
         width_(lattice.width()),
         leaves_(divide_up(rows.size(), Lanes)),

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <concepts>
 #include <cstdint>
 #include <limits>
 
 #include "foldwise/estimators/knn/neighbours.hpp"
 #include "foldwise/estimators/knn/selection.hpp"
+#include "foldwise/estimators/knn/training.hpp"
 
 namespace foldwise::detail::knn {
 
@@ -27,6 +27,7 @@ inline Key limit_at(float estimate) {
 
 /// Collects the k rows of least key, and those within a widening of the kth. It appends rows in any
 /// order, and only now and then drops those beyond its limit.
+template <class = void>
 class Collector {
  public:
   void reset(Index k, Widening widening) {
@@ -38,13 +39,11 @@ class Collector {
     std::ranges::fill(least_, no_limit);
   }
 
-  Key limit() const { return limit_; }
-
-  /// Appends rows[i] with keys[i], for each bit i of `lanes` whose row is wanted.
-  template <std::predicate<Row> Wanted>
-  void add(std::uint64_t lanes, const Key* keys, const Row* rows, const Wanted& wanted) {
-    if (size_ + 128 > keys_.size()) {  // These rows, and whole packs beyond.
-      keys_.resize(2 * size_ + 256);
+  /// Appends rows[i] with keys[i], for each bit i of `lanes` whose row is a member. Returns the
+  /// limit below which it wants more.
+  Key add(std::uint64_t lanes, const Key* keys, const Row* rows, const Membership<>& members) {
+    if (size_ + 80 > keys_.size()) {  // These rows, and whole packs beyond.
+      keys_.resize(2 * size_ + 192);
       rows_.resize(keys_.size());
     }
     vectorized([&]() __attribute__((always_inline)) {
@@ -55,7 +54,7 @@ class Collector {
       Ints least = Ints::load(least_);
       for (std::uint64_t rest = lanes; rest != 0; rest &= rest - 1) {
         const int lane = std::countr_zero(rest);
-        const Key key = std::max(keys[lane], no_limit * Key{!wanted(rows[lane])});
+        const Key key = std::max(keys[lane], no_limit * Key{!members.has(rows[lane])});
         *to_row++ = rows[lane];
         *to_key++ = key;
         if (sorting) least = insert_sorted(least, key);
@@ -63,9 +62,10 @@ class Collector {
       least.store(least_);
     });
     if (few()) lower_limit(least_[k_ - 1] + 1);
-    if (size_ < due_) return;
+    if (size_ < due_) return limit_;
     if (!few()) select();
     drop();
+    return limit_;
   }
 
   /// The rows in order, which are written to `out`.
@@ -74,10 +74,10 @@ class Collector {
     drop();
     if (size_ == 0) return {};
     if (out.size() < size_) out.resize(size_);
-    for (Index first = 0; first < size_; first += 32) {
-      Key ranks[32];
+    for (Index first = 0; first < size_; first += 16) {
+      Key ranks[16];
       rank_some({keys_.data(), size_}, first, ranks);
-      for (Index i = first; i < std::min(size_, first + 32); ++i) {
+      for (Index i = first; i < std::min(size_, first + 16); ++i) {
         out[ranks[i - first]] = {root(keys_[i]), rows_[i]};
       }
     }
@@ -108,11 +108,10 @@ class Collector {
     Key* const keys = keys_.data();
     Row* const rows = rows_.data();
     const Index kept = vectorized([&]() __attribute__((always_inline)) {
-      const Ints limit = Ints::all(limit_);
+      const Ints limit = repeat(limit_);
       Index count = 0;
       for (Index first = 0, size = size_; first < size; first += 64) {
-        std::uint64_t lanes = lanes_below<8>(keys + first, limit);
-        if (size - first < 64) lanes &= (std::uint64_t{1} << (size - first)) - 1;
+        std::uint64_t lanes = lanes_below(keys + first, std::min<Index>(64, size - first), limit);
         for (; lanes != 0; lanes &= lanes - 1) {
           keys[count] = keys[first + std::countr_zero(lanes)];
           rows[count++] = rows[first + std::countr_zero(lanes)];

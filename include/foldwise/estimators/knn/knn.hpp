@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <type_traits>
 
 #include "foldwise/core/grouped_work.hpp"
 #include "foldwise/core/prepare.hpp"
@@ -33,16 +34,21 @@ struct BasicKnn {
   template <Task T>
   static Work share(Span<BasicKnn> candidates, const Job<T>& job) {
     using namespace detail;
-    const auto same = [&](Index a, Index b) {
-      return known_equal(candidates[a].distance, candidates[b].distance);
-    };
-    return grouped_work(candidates.size(), job.executor, same, [&](const List<Index>& group) {
+    const auto prepare_group = [&](const List<Index>& group) {
       const auto voters = map(group, [&](Index i) {
         require(candidates[i].k >= 1, "Knn: k = ", candidates[i].k, ", but it must be at least 1");
         return knn::Voter{candidates[i].k, candidates[i].vote};
       });
       return make_work<knn::KnnWork<Distance, T>>(candidates[group[0]].distance, voters, job);
-    });
+    };
+    if constexpr (std::is_empty_v<Distance>) {
+      return prepare_group(sequence(candidates.size()));
+    } else {
+      const auto same = [&](Index a, Index b) {
+        return known_equal(candidates[a].distance, candidates[b].distance);
+      };
+      return grouped_work(candidates.size(), job.executor, same, prepare_group);
+    }
   }
 };
 

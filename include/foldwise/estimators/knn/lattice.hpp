@@ -22,12 +22,13 @@ inline std::int32_t squared_length(const Code* code, Index width) {
 /// Rounds scaled points to integer codes, whose squared distances are exact in 32 bits. A point
 /// outside a ball around the rows is first drawn onto it. That brings no two points further apart,
 /// so the distance between codes always bounds the true one from below.
+template <class = void>
 class Lattice {
  public:
   /// Of the ball, in steps. Twice a code must fit in a Code.
   static constexpr double radius = 16000;
 
-  Lattice(const Points& points, Span<Row> rows, const Scaling& scaling)
+  Lattice(const Points<>& points, Span<Row> rows, const Scaling& scaling)
       : columns_(scaling.columns()), difference_(scaling, 0), centre_(difference_.size(), 0.0) {
     // A median is safe from outliers, and makes most codes of a sparse column zero.
     const double* sample[27];
@@ -59,6 +60,7 @@ class Lattice {
   /// float.
   double error() const { return std::sqrt(real(columns_)) + 0.1; }
 
+  /// `code` has the width, and starts as zeros.
   void encode(const double* point, Code* code) const {
     difference_.with([&](const auto& difference) __attribute__((always_inline)) {
       const double* const centre = centre_.data();
@@ -68,13 +70,14 @@ class Lattice {
         return min(max(difference(point, centre, j), -most), most);
       };
       Doubles squares{};
-      for (Index j = 0; j < size; j += 4) squares = mul_add(away(j), away(j), squares);
+      for (Index j = 0; j < size; j += 4) {
+        const Doubles part = away(j);
+        squares = mul_add(part, part, squares);
+      }
       const double squared = squares.sum();
       const Doubles factor =
           Doubles::all(squared > square(radius * step_) ? radius / std::sqrt(squared) : 1 / step_);
-      for (Index j = 0; j < size; j += 8) {
-        store_rounded(away(j) * factor, j + 4 < size ? away(j + 4) * factor : Doubles{}, code + j);
-      }
+      for (Index j = 0; j < size; j += 4) store_rounded(away(j) * factor, code + j);
     });
   }
 
@@ -92,7 +95,7 @@ class Lattice {
   }
 
   Index columns_ = 0;
-  ScaledDifference difference_;
+  ScaledDifference<> difference_;
   List<double> centre_;
   double step_ = 1;
 };

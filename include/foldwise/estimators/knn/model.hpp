@@ -28,7 +28,7 @@ class KnnModel : public Predictor<T> {
 
   void fill(const Matrix& x, Predictions& out, Index first) const override {
     using namespace detail::knn;
-    const Points points(x);
+    const Points<> points(x);
     List<Query<Space>> queries(x.rows());
     for (Index i = 0; i < x.rows(); ++i)
       queries[i] = {points[i], training_.get(), -1, k_, first + i};

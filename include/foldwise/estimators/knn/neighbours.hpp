@@ -42,6 +42,7 @@ template <std::predicate<Index> Test, std::invocable<Index> Visit>
 }
 
 /// The k nearest of the rows offered, in order, and unless `exactly_k`, those tied with the kth.
+template <class = void>
 class Nearest {
  public:
   void reset(Index k, bool exactly_k = false) {

@@ -19,6 +19,7 @@ template <class T>
 }
 
 /// Rows laid out one after another, gaps included, and padded with zeros to whole packs.
+template <class = void>
 class Points {
  public:
   explicit Points(const Matrix& x)
@@ -55,6 +56,7 @@ class Points {
 
 /// The differences between two Points under a Scaling. It subtracts first, so an offset costs
 /// nothing.
+template <class = void>
 class ScaledDifference {
  public:
   /// `if_constant` is the factor of a constant column.

@@ -62,7 +62,7 @@ class Poll {
   using Entry = Nearby<Estimate>;
 
   /// The training rows of a list, with a copy repeated.
-  Span<Entry> members_of(const Shortlist<Estimate>& list, const Membership& members) {
+  Span<Entry> members_of(const Shortlist<Estimate>& list, const Membership<>& members) {
     const Span<Entry> rows = list.rows;
     reserve(rows.size());
     Index size = 0;
@@ -146,7 +146,7 @@ class Poll {
   Span<Voter> voters_;
   Ballot<Space::squared> ballot_;
   bool by_majority_ = false;
-  Nearest nearest_;
+  Nearest<> nearest_;
   List<Entry> members_;
   List<double> distances_;
   List<Estimate> others_;  // Of the members of other classes, and then of the rows not listed.

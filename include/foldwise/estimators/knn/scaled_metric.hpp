@@ -11,9 +11,10 @@ namespace foldwise::detail::knn {
 
 /// The squared Euclidean distance under one training set's scaling and fills, and what can be said
 /// of it from an estimate: the distance between codes, on a lattice that was made for other ones.
+template <class = void>
 class ScaledMetric {
  public:
-  ScaledMetric(const Points& points, const Lattice& lattice, const Scaling& of_lattice,
+  ScaledMetric(const Points<>& points, const Lattice<>& lattice, const Scaling& of_lattice,
                const Scaling& own)
       : points_(&points), difference_(own, 1) {
     // Each column counts more or less than on the lattice, and each fill has moved.
@@ -97,8 +98,8 @@ class ScaledMetric {
     return {capped(factor), capped((factor + 1) * error_)};
   }
 
-  const Points* points_ = nullptr;
-  ScaledDifference difference_;
+  const Points<>* points_ = nullptr;
+  ScaledDifference<> difference_;
   List<Flat> flat_;
   double looseness_ = 1;
   double steps_ = 1;  // The most per unit of distance.

@@ -15,29 +15,31 @@ namespace foldwise::detail::knn {
 using Key = std::int32_t;
 inline constexpr Key no_limit = 35'000 * 35'000;  ///< Beyond the lattice's diameter.
 
-/// Bit i is set where keys[i] is below the limit.
-template <int Packs>
-[[gnu::always_inline]] inline std::uint64_t lanes_below(const Key* keys, const Ints& limit) {
+/// Bit i is set where keys[i] is below the limit, for 1 to 64 keys. It reads whole packs.
+[[gnu::always_inline]] inline std::uint64_t lanes_below(const Key* keys, Index count,
+                                                        const Ints& limit) {
   std::uint64_t lanes = 0;
-  unrolled<Packs>([&](Index v) {
-    lanes |= std::uint64_t{lane_bits(Ints::load(keys + 8 * v) < limit)} << (8 * v);
-  });
-  return lanes;
+  for (Index i = 0; i < count; i += Ints::size) {
+    lanes |= std::uint64_t{lane_bits(Ints::load(keys + i) < limit)} << i;
+  }
+  return lanes & ~std::uint64_t{0} >> (64 - count);
 }
 
 /// A limit below which lie k of the keys, and at most `spare` more unless they tie with the kth.
 /// None is negative, and k lie below `high`. Each pass tries sixteen limits.
-inline Key limit_for(Span<Key> keys, Index k, Index spare, Key high) {
+template <class = void>
+Key limit_for(Span<Key> keys, Index k, Index spare, Key high) {
   return vectorized([&]() __attribute__((always_inline)) {
-    const Ints::Lanes lane = {1, 2, 3, 4, 5, 6, 7, 8};
+    const Ints lane{Ints::Lanes{1, 2, 3, 4, 5, 6, 7, 8}};
     for (Key low = 0;;) {
       const Key step = (high - low + 15) / 16;
-      const Ints limits[2] = {{low + step * lane}, {low + step * (lane + 8)}};
+      const Ints limits[2] = {repeat(low) + repeat(step) * lane,
+                              repeat(low + 8 * step) + repeat(step) * lane};
       Ints below[2] = {};
       for (const Key key : keys) {
-        unrolled<2>([&](Index v) { below[v].lanes -= (Ints::all(key) < limits[v]).bits; });
+        unrolled<2>([&](Index v) { count_where(below[v], repeat(key) < limits[v]); });
       }
-      const Ints enough = Ints::all(static_cast<Key>(k));
+      const Ints enough = repeat(static_cast<Key>(k));
       const int first = std::countr_one(lane_bits(below[0] < enough) |  //
                                         lane_bits(below[1] < enough) << 8);
       Key counts[16];
@@ -49,26 +51,27 @@ inline Key limit_for(Span<Key> keys, Index k, Index spare, Key high) {
   });
 }
 
-/// Where the 32 keys from `first` on would stand after a stable sort. It reads all 32.
-inline void rank_some(Span<Key> keys, Index first, Key* ranks) {
+/// Where the 16 keys from `first` on would stand after a stable sort. It reads all 16.
+template <class = void>
+void rank_some(Span<Key> keys, Index first, Key* ranks) {
   vectorized([&]() __attribute__((always_inline)) {
-    Ints some[4];
-    Ints before[4] = {};
-    unrolled<4>([&](Index v) { some[v] = Ints::load(keys.data() + first + 8 * v); });
-    // A key that comes earlier counts as one less, and so as before its equals.
-    const auto count = [&](Index from, Index to, const auto& key) __attribute__((always_inline)) {
-      for (Index i = from; i < to; ++i) {
-        unrolled<4>([&](int v) { before[v].lanes -= (key(i, v) < some[v]).bits; });
-      }
+    // Each stands above its equals until its own place has been passed.
+    Ints some[2];
+    Ints below[2] = {};
+    unrolled<2>([&](Index v) { some[v] = Ints::load(keys.data() + first + 8 * v) + repeat(1); });
+    const auto count = [&](Index i) __attribute__((always_inline)) {
+      unrolled<2>([&](Index v) { count_where(below[v], repeat(keys[i]) < some[v]); });
     };
-    const Index last = std::min(keys.size(), first + 32);
-    count(0, first, [&](Index i, int) { return Ints::all(keys[i] - 1); });
-    count(first, last, [&](Index i, int v) {
-      const Ints lane{Ints::Lanes{0, 1, 2, 3, 4, 5, 6, 7} + 8 * v};
-      return Ints{keys[i] + (Ints::all(static_cast<Key>(i - first)) < lane).bits};
-    });
-    count(last, keys.size(), [&](Index i, int) { return Ints::all(keys[i]); });
-    unrolled<4>([&](Index v) { before[v].store(ranks + 8 * v); });
+    static constexpr Key one_hot[31] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1};
+    Index i = 0;
+    for (; i < first; ++i) count(i);
+    for (; i < std::min(keys.size(), first + 16); ++i) {
+      unrolled<2>(
+          [&](Index v) { some[v] = some[v] - Ints::load(one_hot + (15 + first - i + 8 * v)); });
+      count(i);
+    }
+    for (; i < keys.size(); ++i) count(i);
+    unrolled<2>([&](Index v) { below[v].store(ranks + 8 * v); });
   });
 }
 

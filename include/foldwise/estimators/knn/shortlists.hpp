@@ -15,7 +15,7 @@ class Shortlists {
  public:
   using Estimate = typename Space::Estimate;
 
-  Shortlists(const Training<Space>& all, const Points& points, Index rows, Index length,
+  Shortlists(const Training<Space>& all, const Points<>& points, Index rows, Index length,
              const Executor& executor)
       : entries_(rows * length), lists_(rows) {
     List<Query<Space>> queries(rows);

@@ -33,7 +33,7 @@ class Space {
   };
 
   /// Without `centred`, the means only fill gaps.
-  Space(Distance distance, const std::shared_ptr<const Points>& points, List<Row> rows,
+  Space(Distance distance, const std::shared_ptr<const Points<>>& points, List<Row> rows,
         Scaling scaling, bool centred, const Executor& /*executor*/)
       : distance_(std::move(distance)),
         scaling_(std::move(scaling)),
@@ -60,7 +60,7 @@ class Space {
     executor.for_ranges(queries.size(), 32, [&](Index first, Index count) {
       const Span<Query<Space>> block = queries.slice(first, count);
       List<double> points(count * columns);
-      List<Nearest> nearest(count);
+      List<Nearest<>> nearest(count);
       for (Index q = 0; q < count; ++q) {
         scale(block[q].point, &points[q * columns]);
         nearest[q].reset(block[q].k, !Receiver::exact);

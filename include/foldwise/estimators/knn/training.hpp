@@ -9,6 +9,7 @@
 namespace foldwise::detail::knn {
 
 /// How often each row of positive weight is in a sample.
+template <class = void>
 class Membership {
  public:
   Membership(const Data& data, Span<Row> sample) : rows_(data.rows()) {
@@ -77,7 +78,7 @@ template <class Space>
 struct Training {
   std::shared_ptr<const Space> space;
   typename Space::Metric metric;
-  Membership members;
+  Membership<> members;
 };
 
 /// Asks for the k neighbours of a point. The queries of one search may differ in their training.

@@ -10,10 +10,11 @@ namespace foldwise::detail::knn {
 
 /// The test rows of a split that equal an earlier one, and so have its answer. A row that is in the
 /// data m times has m tied neighbours, so answering each would take quadratic time.
+template <class = void>
 class Twins {
  public:
   /// Takes them out of `places`, which are places in `rows`.
-  Twins(const Points& points, Span<Row> rows, List<Index>& places) {
+  Twins(const Points<>& points, Span<Row> rows, List<Index>& places) {
     const int bits =
         static_cast<int>(std::bit_width(2 * static_cast<std::uint64_t>(places.size()) + 2));
     List<Index> seen(Index{1} << bits, -1);

@@ -22,7 +22,7 @@ class KnnWork {
       : distance_(std::move(distance)),
         candidates_(std::move(candidates)),
         job_(std::move(job)),
-        points_(share_value(Points(job_.data.x()))) {
+        points_(share_value(Points<>(job_.data.x()))) {
     if (varies() && !Rows::rescales) return;
     const Data& data = job_.data;
     const Sample rows = data.weighted_rows(data.all_rows());
@@ -30,13 +30,13 @@ class KnnWork {
                                      : Scaling::identity(data.columns());
     common_ = space_of(rows, scaling);
     if (const Index length = std::min(rows.size(), shortlist_length()); length > 0) {
-      lists_.emplace(Set{common_, common_->metric(scaling), Membership(data, rows)}, *points_,
+      lists_.emplace(Set{common_, common_->metric(scaling), Membership<>(data, rows)}, *points_,
                      data.rows(), length, job_.executor);
     }
   }
 
   void answer(const Plan& plan, Outcome& outcome) const {
-    const Asked asked{plan, outcome, voters(outcome), Membership(job_.data, plan.base())};
+    const Asked asked{plan, outcome, voters(outcome), Membership<>(job_.data, plan.base())};
     List<std::unique_ptr<Pending>> pending(plan.size());
     const auto begin = [&](Index split, Scaling scaling) {
       pending[split] = read_lists(asked, split, as_prepared(std::move(scaling)));
@@ -69,7 +69,7 @@ class KnnWork {
     const Plan& plan;
     Outcome& outcome;
     List<Voter> voters;
-    Membership base;
+    Membership<> base;
   };
 
   /// A split that needs a search, or a model.
@@ -78,7 +78,7 @@ class KnnWork {
     Scaling scaling;
     Index k = 0;         ///< The largest that it allows.
     List<Index> places;  ///< Of its unanswered rows, among the plan's test rows.
-    Twins twins;
+    Twins<> twins;
   };
 
   /// Whether distances depend on the training rows.
@@ -111,13 +111,15 @@ class KnnWork {
     List<Voter> asked(outcome.slots());
     for (Index slot = 0; slot < asked.size(); ++slot) {
       const Voter& candidate = candidates_[outcome.candidate(slot)];
-      asked[slot] = Voter::of(candidate.k, candidate.vote, outcome.predictions(slot));
+      Index place = slot;
+      for (; place > 0 && asked[place - 1].k > candidate.k; --place)
+        asked[place] = asked[place - 1];
+      asked[place] = Voter::of(candidate.k, candidate.vote, outcome.predictions(slot));
     }
-    sort_by(asked, [](const Voter& voter) { return voter.k; });
     return asked;
   }
 
-  Membership members_of(const Asked& asked, Index split) const {
+  Membership<> members_of(const Asked& asked, Index split) const {
     const Span<Row> test = asked.plan.test(split);
     if (asked.plan.complementary() && test.size() <= 4) return asked.base.without(test);
     return {job_.data, asked.plan.train(split)};
@@ -125,7 +127,7 @@ class KnnWork {
 
   /// Answers what the shortlists can. Returns what is left, if anything.
   std::unique_ptr<Pending> read_lists(const Asked& asked, Index split, Scaling scaling) const {
-    Membership members = members_of(asked, split);
+    Membership<> members = members_of(asked, split);
     Index k = 0;
     for (Index slot = 0; slot < asked.outcome.slots(); ++slot) {
       const Index wanted = candidates_[asked.outcome.candidate(slot)].k;
@@ -152,14 +154,14 @@ class KnnWork {
       std::erase(places, -1);
     }
     if (places.empty() && !asked.outcome.wants_models()) return nullptr;
-    Twins twins(*points_, asked.plan.test_rows(), places);
+    Twins<> twins(*points_, asked.plan.test_rows(), places);
     return std::make_unique<Pending>(
         Pending{split, std::move(scaling), k, std::move(places), std::move(twins)});
   }
 
   /// The split's training set: in the common space, unless one of its own pays.
   std::shared_ptr<const Set> training_of(const Asked& asked, const Pending& left) const {
-    const Membership members = members_of(asked, left.split);
+    const Membership<> members = members_of(asked, left.split);
     const auto within = [&](const std::shared_ptr<const Rows>& space) {
       return share_value(Set{space, space->metric(left.scaling), members});
     };
@@ -229,7 +231,7 @@ class KnnWork {
   Distance distance_;
   List<Voter> candidates_;
   Job<T> job_;
-  std::shared_ptr<const Points> points_;
+  std::shared_ptr<const Points<>> points_;
   std::shared_ptr<const Rows> common_;
   std::optional<Shortlists<Rows>> lists_;
 };
