@@ -57,7 +57,7 @@ class BlockSearch {
   /// Calls meet(query, lanes, keys, rows) with the lanes of a leaf whose keys are below the query's
   /// limit. It has none at first, and `meet` returns the next.
   void run(Set queries, FunctionRef<Key(Index, Set, const Key*, const Row*)> meet) {
-    std::ranges::fill(limits_, no_limit);
+    std::fill_n(limits_, capacity, no_limit);
     const auto visit = [&](Index cell, Set active) {
       for (Set hit = scan(cell, active); hit != 0; hit &= hit - 1) {
         const Index q = std::countr_zero(hit);
@@ -82,20 +82,20 @@ class BlockSearch {
       auto [cell, active] = stack_.back();
       stack_.pop_back();
       const auto& at = (*cells_)[cell];
-      if (at.right == 0)
+      if (at.left == 0)
         prefetch(Span<Code>(cells_->columns(cell)->codes, 2 * Lanes * lattice_->pairs()));
       // Just above the leaves a box rules out too little to pay.
-      if (cell > 0 && at.right != cell + 2) active = within_reach(cell, active);
+      if (cell > 0 && (at.left == 0 || at.count > 2 * Lanes)) active = within_reach(cell, active);
       if (active == 0) continue;
-      if (at.right == 0) {
+      if (at.left == 0) {
         for (Index i = 0; i < count; ++i)
           active &= homes[i].cell == cell ? ~homes[i].queries : active;
         visit(cell, active);
       } else {
         const Code code = by_column_[middle / 16 * lattice_->pairs() + at.column / 2]
                               .codes[middle % 16 * 2 + at.column % 2];
-        stack_.push_back({code > at.threshold ? cell + 1 : at.right, active});
-        stack_.push_back({code > at.threshold ? at.right : cell + 1, active});
+        stack_.push_back({code > at.threshold ? at.left : at.left + 1, active});
+        stack_.push_back({code > at.threshold ? at.left + 1 : at.left, active});
       }
     }
   }

@@ -36,7 +36,7 @@ class Collector {
     size_ = 0;
     due_ = few() ? crowd() : k;
     limit_ = kth_ = no_limit;
-    std::ranges::fill(least_, no_limit);
+    std::fill_n(least_, Ints::size, no_limit);
   }
 
   /// Appends rows[i] with keys[i], for each bit i of `lanes` whose row is a member. Returns the
@@ -101,7 +101,8 @@ class Collector {
     if (kth_ < no_limit) return lower_limit(limit_for({keys_.data(), size_}, k_, k_ / 8, kth_));
     drop();
     const Span<Key> keys(keys_.data(), size_);
-    if (size_ >= k_) lower_limit(limit_for(keys, k_, k_ / 8, std::ranges::max(keys) + 1));
+    if (size_ >= k_)
+      lower_limit(limit_for(keys, k_, k_ / 8, *std::max_element(keys.begin(), keys.end()) + 1));
   }
 
   void drop() {

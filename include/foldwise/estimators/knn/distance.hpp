@@ -61,7 +61,7 @@ struct Cosine {
   /// For unit vectors this is half the squared distance, which does not cancel at small angles.
   double operator()(Span<double> a, Span<double> b) const {
     const auto zero = [](Span<double> row) {
-      return std::ranges::all_of(row, [](double v) { return v == 0; });
+      return std::all_of(row.data(), row.data() + row.size(), [](double v) { return v == 0; });
     };
     if (zero(a) || zero(b)) return 1;
     const double distance = detail::squared_distance(a, b) / 2;

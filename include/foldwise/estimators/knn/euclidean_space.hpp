@@ -31,7 +31,7 @@ class Space<Distance> {
         size_(rows.size()),
         scaling_(std::move(scaling)),
         lattice_(*points_, rows, scaling_),
-        cells_(lattice_, *points_, rows, executor) {}
+        cells_(lattice_, Partition<lanes>(lattice_, *points_, rows, executor), points_->rows()) {}
 
   Metric metric(const Scaling& scaling) const { return {*points_, lattice_, scaling_, scaling}; }
 
@@ -77,21 +77,22 @@ class Space<Distance> {
                      FunctionRef<void(Part&)> visit) const {
     List<Code> code(lattice_.width());
     List<Row> homes(queries.size());
+    const auto position = [&](Index i) { return cells_[homes[i]].first / (lanes / 4); };
     // A few queries need no order, and must not pay for the size of the tree.
     const bool sorted = queries.size() > Part::Search::capacity;
-    List<Index> starts(sorted ? cells_.size() + 1 : 0);
+    List<Index> starts(sorted ? size_ / (lanes / 4) + 2 : 0);
     for (Index i = 0; i < queries.size(); ++i) {
       homes[i] = cells_.home(queries[i].row);
       if (homes[i] < 0) {
         lattice_.encode(queries[i].point, code.data());
         homes[i] = cells_.home(code.data());
       }
-      if (sorted) ++starts[homes[i] + 1];
+      if (sorted) ++starts[position(i) + 1];
     }
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     List<Homed> order(queries.size());
     for (Index i = 0; i < queries.size(); ++i)
-      order[sorted ? starts[homes[i]]++ : i] = {i, homes[i]};
+      order[sorted ? starts[position(i)]++ : i] = {i, homes[i]};
 
     const Index grain = Part::Search::capacity * std::clamp<Index>(order.size() / 1024, 1, 16);
     executor.for_ranges(order.size(), grain, [&](Index first, Index count) {

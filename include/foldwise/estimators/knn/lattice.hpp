@@ -47,7 +47,7 @@ class Lattice {
     if (some.empty()) some.push_back(1);
     const auto decile = some.end() - 1 - some.size() / 10;
     std::nth_element(some.begin(), decile, some.end());
-    const double extent = std::min(2 * std::ranges::max(some), 16 * *decile);
+    const double extent = std::min(2 * *std::max_element(decile, some.end()), 16 * *decile);
     step_ = std::clamp(extent, 1e-130, 1e140) / radius;
   }
 

@@ -74,7 +74,7 @@ class Ballot {
   };
 
   void count(Span<Neighbour> found, Index most, Index place, Vote vote) {
-    std::ranges::fill(sure_, 0.0);
+    std::fill(sure_.begin(), sure_.end(), 0.0);
     Lead lead;
     Index counted = 0;
     Index end = 0;
@@ -95,7 +95,7 @@ class Ballot {
       Lead all = lead;
       if (tied) {
         if (counted + end != before) {
-          std::ranges::fill(tied_, 0.0);
+          std::fill(tied_.begin(), tied_.end(), 0.0);
           for (Index i = counted; i < end; ++i) add(tied_, found, i, vote);
         }
         const double share = real(voter.k - counted) / real(end - counted);

@@ -86,7 +86,7 @@ class KnnWork {
 
   /// Without Standardize the means only fill gaps.
   Scaling as_prepared(Scaling scaling) const {
-    if (!job_.preparation.standardize) std::ranges::fill(scaling.deviation, 1.0);
+    if (!job_.preparation.standardize) scaling.deviation = List<double>(scaling.columns(), 1.0);
     return scaling;
   }
 
@@ -100,7 +100,8 @@ class KnnWork {
     const auto [splits, held_out] = job_.demand;
     const Index rows = job_.data.rows();
     if (held_out <= 3 * rows && (splits <= 32 || held_out <= rows / 2)) return 0;
-    const Index k = std::min(rows, std::ranges::max(candidates_, {}, &Voter::k).k);
+    Index k = 0;
+    for (const Voter& candidate : candidates_) k = std::max(k, std::min(rows, candidate.k));
     const double in_training = std::max(0.5, 1 - real(held_out) / real(splits) / real(rows));
     const Index length = static_cast<Index>(1.5 * real(k) / in_training) + 16;
     return length * rows <= Index{1} << 26 ? length : 0;
