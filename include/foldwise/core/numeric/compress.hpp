@@ -56,7 +56,7 @@ class Compressor {
   };
 
   /// For each mask, where its clear bits are and where its set ones.
-  static constexpr auto places = [] {
+  static constexpr std::array<Places, 256> places = [] {
     std::array<Places, 256> table{};
     for (unsigned mask = 0; mask < 256; ++mask) {
       for (int bit = 0, set = 0; bit < size; ++bit)

@@ -57,7 +57,7 @@ struct Branch {
     const TreeTable<T>& table = *growth.table;
     const Index all = table.data.rows();
     const Index size = summary.rows;
-    const bool copied = std::ranges::adjacent_find(rows) != rows.end();
+    const bool copied = std::adjacent_find(rows.begin(), rows.end()) != rows.end();
     List<Row> copies(copied ? all : 0);
     Sample absent;
     if (copied) {
