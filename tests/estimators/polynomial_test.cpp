@@ -183,7 +183,7 @@ TEST_CASE("the Gram matrix of dependent terms gives the coefficients of QR", "[p
   in::GramSystem<> gram(expansion, in::sum_rows(rows, in::GramSum<>(data, expansion), {}).gram(),
                         {.dependence = true});
   const in::TriangleSystem<> triangle(
-      expansion, in::sum_rows(rows, in::TriangleSum(data, expansion), {}).upper());
+      expansion, in::sum_rows(rows, in::TriangleSum<>(data, expansion), {}).upper());
   for (const in::PolynomialSetting setting :
        {in::PolynomialSetting{1, 6}, {2, 21}, {2, 21, 1e-7, true}, {2, 21, 1e-8, false}}) {
     CAPTURE(setting.degree, setting.ridge);

@@ -280,6 +280,32 @@ TEST_CASE("identifiers that repeat late, and gaps among them, are coded like any
   CHECK(column.levels == words);
 }
 
+TEST_CASE("text is split alike in blocks and, near its end, a byte at a time") {
+  namespace csv = detail::csv;
+  const auto records = [](std::string_view text, char delimiter) {
+    std::string all;
+    try {
+      csv::Source{text}.for_each_record(delimiter, [&](const csv::Record& record) {
+        all += detail::text(record.line, ":");
+        for (const std::string_view cell : record.cells) all += detail::text("[", cell, "]");
+        return true;
+      });
+    } catch (const InvalidArgument& error) {
+      all += error.what();
+    }
+    return all;
+  };
+  constexpr std::string_view alphabet = "aaaaaaaa1111,,,,,,\t\t  \n\r\"\xC2\xA0";
+  std::mt19937_64 random(2);
+  for (int i = 0; i < 5000; ++i) {
+    std::string text(random() % csv::TextBlock::size, ' ');
+    for (char& c : text) c = alphabet[random() % alphabet.size()];
+    const char delimiter = i % 4 == 0 ? '\t' : ',';
+    CAPTURE(text, delimiter);
+    REQUIRE(records(text + std::string(40, '\n'), delimiter) == records(text, delimiter));
+  }
+}
+
 TEST_CASE("eight bytes read at once give the number that one at a time do") {
   namespace csv = detail::csv;
   constexpr std::string_view alphabet = "0019995-.,/:e\xFA";

@@ -24,9 +24,10 @@ class RowDeletions {
                            sum_rows(rows, GramSum<Dense>(data, expansion), executor).gram());
     auto solution = gram.solve(setting, true);
     if (!solution) {
-      solution = TriangleSystem<Dense>(
-                     expansion, sum_rows(rows, TriangleSum(data, expansion), executor).upper())
-                     .solve(setting, true);
+      solution =
+          TriangleSystem<Dense>(
+              expansion, sum_rows(rows, TriangleSum<Dense>(data, expansion), executor).upper())
+              .solve(setting, true);
     }
     // Which of many equal fits is chosen depends on the rows too.
     if (setting.ridge == 0 && solution->rank < setting.terms) return std::nullopt;

@@ -102,9 +102,10 @@ struct Expansion {
 };
 
 /// Centred on the training rows themselves, where a gap is simply zero.
-inline Expansion own_expansion(const Data& data, Span<Row> train,
-                               std::shared_ptr<const Monomials> monomials, Index terms,
-                               const Executor& executor) {
+template <class Dense = Matrix>
+Expansion own_expansion(const Data& data, Span<Row> train,
+                        std::shared_ptr<const Monomials> monomials, Index terms,
+                        const Executor& executor) {
   Expansion expansion{std::move(monomials), terms, scaling_of(data, train, executor),
                       data.target()[train[0]]};
   double offset = 0;

@@ -25,7 +25,8 @@ inline bool cancels(double room, double target_square, double target_squares) {
 }
 
 /// The first `terms` terms of the expansion, in the monomials of the raw columns.
-inline Monomials::Change raw_change(const Expansion& expansion, Index terms) {
+template <class Dense = Matrix>
+Monomials::Change raw_change(const Expansion& expansion, Index terms) {
   const Scaling& basis = expansion.basis;
   const List<Index> columns = sequence(basis.columns());
   return expansion.monomials->substitute(
@@ -34,6 +35,7 @@ inline Monomials::Change raw_change(const Expansion& expansion, Index terms) {
 }
 
 /// Where one training set lies in the basis u of an Expansion, and so what its penalty is.
+template <class Dense = Matrix>
 class Frame {
  public:
   /// `sums` and `squares` are the weighted sums of each term and of the target, and of their
@@ -90,7 +92,8 @@ class Frame {
 
 /// The matrix P for which γᵀPγ is the squared length of the changed coefficients, less the
 /// intercept.
-inline Matrix penalty_matrix(const Monomials::Change& change) {
+template <class Dense = Matrix>
+Matrix penalty_matrix(const Monomials::Change& change) {
   Monomials::Change rows(change.size());
   for (Index term = 0; term < change.size(); ++term) {
     for (const auto& entry : change[term]) rows[entry.term].push_back({term, entry.value});
@@ -121,7 +124,8 @@ Column penalty_times(const Monomials::Change& change, const Column& coefficients
 }
 
 /// The change as an upper triangle, without the intercept's row and column.
-inline Matrix change_matrix(const Monomials::Change& change) {
+template <class Dense = Matrix>
+Matrix change_matrix(const Monomials::Change& change) {
   Matrix matrix(change.size() - 1, change.size() - 1);
   matrix.setZero();
   for (Index term = 1; term < change.size(); ++term) {

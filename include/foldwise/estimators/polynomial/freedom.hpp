@@ -41,7 +41,7 @@ double ridge_freedom(const Data& data, Expansion expansion, const PolynomialSett
                                   setting.ridge);
   }
   // With A = QR and the inverse of the penalised system W Wᵀ, the trace is |RW|².
-  const auto sum = sum_rows(rows, TriangleSum(data, expansion), {});
+  const auto sum = sum_rows(rows, TriangleSum<Dense>(data, expansion), {});
   const Dense upper = sum.upper().topLeftCorner(setting.terms, setting.terms);
   const Dense root = TriangleSystem<Dense>(expansion, sum.upper()).solve(setting, true)->root;
   return Dense(upper * root).squaredNorm();

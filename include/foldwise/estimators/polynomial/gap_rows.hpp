@@ -13,6 +13,7 @@ struct GapRows {
   Plan complete;
   Plan gapped;
 
+  template <class Dense = Matrix>
   static GapRows of(const Data& data, const Plan& plan, const Fills& fills) {
     List<int> has_gap(data.rows(), 0);
     for (const Fill& fill : fills) {

@@ -32,7 +32,7 @@ class GramSystem {
                map(sequence(lower_.rows()), [&](Index j) { return lower_(j, j); })),
         leeway_(leeway) {}
 
-  const Frame& frame() const { return frame_; }
+  const Frame<Dense>& frame() const { return frame_; }
   const Fills& fills() const { return fills_; }
   double target_squares() const { return lower_(lower_.rows() - 1, lower_.rows() - 1); }
   Column right(Index terms) const { return lower_.row(lower_.rows() - 1).head(terms).transpose(); }
@@ -116,7 +116,7 @@ class GramSystem {
 
   Dense lower_;
   Fills fills_;
-  Frame frame_;
+  Frame<Dense> frame_;
   Leeway leeway_;
   Dense penalty_;
   Anchor anchor_;

@@ -16,6 +16,7 @@ namespace foldwise {
 namespace detail {
 
 /// Evaluates several polynomials of one Expansion on panels of rows. It has no indicators.
+template <class Dense = Matrix>
 class PolynomialEvaluator {
  public:
   PolynomialEvaluator(const Expansion& expansion, Index polynomials, Index capacity)
@@ -44,22 +45,20 @@ class PolynomialEvaluator {
 
 /// A fitted polynomial. It predicts in a centred and scaled basis, so it stays accurate where the
 /// plain coefficients, as for powers of a calendar year, would cancel.
-class PolynomialModel : public Predictor<Regression>, public detail::Parametric {
+/// A template, so that only programs that fit a polynomial compile it and its decompositions.
+template <class Dense = Matrix>
+class BasicPolynomialModel : public Predictor<Regression>, public detail::Parametric {
  public:
   static constexpr Outputs gives{};
   static constexpr bool has_evidence = true;
 
-  /// A template, so that only programs that fit a polynomial compile its decompositions.
-  template <class Dense = Matrix>
-  PolynomialModel(const Data& data, detail::Expansion expansion,
-                  const detail::PolynomialSetting& setting, Vector in_basis, Index rank)
+  BasicPolynomialModel(const Data& data, detail::Expansion expansion,
+                       const detail::PolynomialSetting& setting, Vector in_basis, Index rank)
       : Predictor(data, gives),
         expansion_(std::move(expansion)),
         setting_(setting),
         in_basis_(std::move(in_basis)),
-        rank_(rank),
-        ridge_freedom_(&detail::ridge_freedom<Dense>),
-        deletions_(&detail::RowDeletions<Dense>::of) {
+        rank_(rank) {
     expansion_.terms = setting.terms;
   }
 
@@ -97,12 +96,13 @@ class PolynomialModel : public Predictor<Regression>, public detail::Parametric 
   std::optional<detail::Deletions> deletions(const Data& training, Span<Row> rows,
                                              const Executor& executor) const override {
     // A derived model, such as the winner of a search, was made by more than least squares.
-    if (typeid(*this) != typeid(PolynomialModel)) return std::nullopt;
-    return deletions_(training, rows, expansion_, setting_, executor);
+    if (typeid(*this) != typeid(BasicPolynomialModel)) return std::nullopt;
+    return detail::RowDeletions<Dense>::of(training, rows, expansion_, setting_, executor);
   }
 
   void fill(const Matrix& x, Predictions& out, Index first) const override {
-    detail::PolynomialEvaluator evaluator(expansion_, 1, std::min(x.rows(), detail::panel_rows));
+    detail::PolynomialEvaluator<Dense> evaluator(expansion_, 1,
+                                                 std::min(x.rows(), detail::panel_rows));
     detail::for_each_panel(detail::sequence<Row>(x.rows()), [&](Index place, Span<Row> rows) {
       evaluator.evaluate(x, rows, in_basis_.data());
       evaluator.write(0, out.values.data() + first + place);
@@ -113,9 +113,9 @@ class PolynomialModel : public Predictor<Regression>, public detail::Parametric 
   Evidence evidence(const Dataset<Regression>& training) const override {
     const Vector fitted = predictions(training.x()).values;
     const bool shrinks = setting_.ridge > 0 && setting_.terms > 1;
-    return normal_evidence(
-        training, fitted,
-        shrinks ? ridge_freedom_(training, expansion_, setting_) : detail::real(rank_));
+    return normal_evidence(training, fitted,
+                           shrinks ? detail::ridge_freedom<Dense>(training, expansion_, setting_)
+                                   : detail::real(rank_));
   }
 
  private:
@@ -123,9 +123,8 @@ class PolynomialModel : public Predictor<Regression>, public detail::Parametric 
   detail::PolynomialSetting setting_;
   Vector in_basis_;
   Index rank_;
-  double (*ridge_freedom_)(const Data&, detail::Expansion, const detail::PolynomialSetting&);
-  std::optional<detail::Deletions> (*deletions_)(const Data&, Span<Row>, const detail::Expansion&,
-                                                 const detail::PolynomialSetting&, const Executor&);
 };
+
+using PolynomialModel = BasicPolynomialModel<>;
 
 }  // namespace foldwise

@@ -82,6 +82,7 @@ class Monomials {
 
   /// The first `terms` monomials of u in terms of those of z, where u[j] = slope[j] z[j] +
   /// shift[j].
+  template <class Dense = Matrix>
   Change substitute(Index terms, Span<double> slope, Span<double> shift) const {
     Change change(terms);
     change[0] = {{0, 1.0}};

@@ -35,7 +35,7 @@ class FoldPredictor {
     }
     Stage stage(x, rows, fits_.size());
     Expansion filled = expansion.with_fills({});
-    PolynomialEvaluator evaluator(filled, outcome.slots(), std::min(longest_, panel_rows));
+    PolynomialEvaluator<Dense> evaluator(filled, outcome.slots(), std::min(longest_, panel_rows));
     while (advance()) {
       stage.load(batches_);
       for (Index i = 0; i < fits_.size(); ++i) {

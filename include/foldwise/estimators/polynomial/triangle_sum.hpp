@@ -12,7 +12,8 @@ namespace foldwise::detail {
 
 /// Makes `upper` the triangle of [upper; rows], by Householder reflections, and destroys `rows`.
 /// Reflections are applied a few at a time, so that most of the work is two matrix products.
-inline void absorb_rows(Matrix& upper, Columns rows) {
+template <class Dense = Matrix>
+void absorb_rows(Matrix& upper, Columns rows) {
   constexpr Index block = 8;
   List<double> products(block * rows.count);
   for (Index first = 0; first < rows.count; first += block) {
@@ -62,7 +63,8 @@ inline void absorb_rows(Matrix& upper, Columns rows) {
   }
 }
 
-inline void absorb_matrix(Matrix& upper, const Matrix& rows) {
+template <class Dense = Matrix>
+void absorb_matrix(Matrix& upper, const Matrix& rows) {
   const Panel panel(rows.rows(), rows.cols());
   for (Index j = 0; j < rows.cols(); ++j) {
     std::copy_n(rows.data() + j * rows.rows(), rows.rows(), panel[j]);
@@ -71,6 +73,7 @@ inline void absorb_matrix(Matrix& upper, const Matrix& rows) {
   absorb_rows(upper, panel.all());
 }
 
+template <class Dense = Matrix>
 class TriangleSum {
  public:
   TriangleSum(const Data& data, const Expansion& expansion)
@@ -91,12 +94,12 @@ class TriangleSum {
       absorb_matrix(upper_, other.upper_);
     }
   }
-  const Matrix& upper() const { return upper_; }
+  const Dense& upper() const { return upper_; }
 
  private:
   const Data* data_;
   const Expansion* expansion_;
-  Matrix upper_;
+  Dense upper_;
 };
 
 }  // namespace foldwise::detail

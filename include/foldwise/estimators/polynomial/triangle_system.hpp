@@ -22,7 +22,7 @@ class TriangleSystem {
                map(sequence(upper_.cols()), [&](Index j) { return upper_.col(j).squaredNorm(); })) {
   }
 
-  const Frame& frame() const { return frame_; }
+  const Frame<Dense>& frame() const { return frame_; }
   const Fills& fills() const { return fills_; }
   double target_squares() const { return upper_.col(upper_.cols() - 1).squaredNorm(); }
 
@@ -51,7 +51,7 @@ class TriangleSystem {
 
   Fills fills_;
   Dense upper_;
-  Frame frame_;
+  Frame<Dense> frame_;
 };
 
 }  // namespace foldwise::detail

@@ -14,7 +14,8 @@ namespace foldwise::detail {
 inline bool is_wide(Index terms, Index rows) { return terms > std::max<Index>(rows, 200); }
 
 /// `own` in the monomials that the setting's penalty is on.
-inline Expansion penalized_expansion(Expansion own, const PolynomialSetting& setting) {
+template <class Dense = Matrix>
+Expansion penalized_expansion(Expansion own, const PolynomialSetting& setting) {
   own.terms = setting.terms;
   if (setting.picks_by_standardized()) return own;
   Scaling& basis = own.basis;

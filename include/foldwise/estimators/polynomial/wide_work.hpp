@@ -36,7 +36,7 @@ class WideWork {
         job_.executor.for_each(slots.size(), [&](Index i) {
           const PolynomialSetting& setting = settings_[slots[i]];
           const auto solution = system.solve(setting.ridge);
-          const auto model = std::make_shared<const PolynomialModel>(
+          const auto model = std::make_shared<const BasicPolynomialModel<Dense>>(
               data, expansion, setting, solution.coefficients, solution.rank);
           model->fill(test, outcome.predictions(slots[i]), plan.offset(split));
           outcome.keep(slots[i], split, model);

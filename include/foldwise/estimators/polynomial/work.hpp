@@ -89,8 +89,8 @@ class PolynomialWork {
   Gram gram_of(Span<Row> rows, const Expansion& expansion) const {
     return sum_rows(rows, GramSum<Dense>(job_.data, expansion), job_.executor).gram();
   }
-  TriangleSum triangle_of(Span<Row> rows, const Expansion& expansion) const {
-    return sum_rows(rows, TriangleSum(job_.data, expansion), job_.executor);
+  TriangleSum<Dense> triangle_of(Span<Row> rows, const Expansion& expansion) const {
+    return sum_rows(rows, TriangleSum<Dense>(job_.data, expansion), job_.executor);
   }
 
   void by_leverages(const Plan& plan, Outcome& outcome) const {
@@ -171,7 +171,7 @@ class PolynomialWork {
             }
           });
     }
-    const auto solve = [&](Index split, TriangleSum sum) {
+    const auto solve = [&](Index split, TriangleSum<Dense> sum) {
       if (rows)
         sum.merge(triangle_of(rows->gapped.train(split), expansion.with_fills(fills[split])));
       const TriangleSystem<Dense> system(expansion, sum.upper());
@@ -180,7 +180,7 @@ class PolynomialWork {
       if (rows) fits[split].fills = fills[split];
       outcome.finished(1);
     };
-    for_each_training_sum(rows ? rows->complete : plan, TriangleSum(job_.data, expansion),
+    for_each_training_sum(rows ? rows->complete : plan, TriangleSum<Dense>(job_.data, expansion),
                           job_.executor, solve);
     deliver(plan, expansion, fits, &PolynomialWork::by_own_basis, outcome);
   }
@@ -236,7 +236,7 @@ class PolynomialWork {
       for (Index slot = 0; slot < outcome.slots(); ++slot) {
         const PolynomialSetting& setting = settings_[outcome.candidate(slot)];
         outcome.keep(slot, splits[i],
-                     std::make_shared<const PolynomialModel>(
+                     std::make_shared<const BasicPolynomialModel<Dense>>(
                          job_.data, expansion.with_fills(fits[i].fills), setting,
                          fits[i].coefficients.col(slot).head(setting.terms), fits[i].ranks[slot]));
       }
