@@ -13,6 +13,8 @@ namespace foldwise::detail {
 template <std::same_as<double> Scalar = double>
 class PlainCholesky {
  public:
+  using Column = Eigen::Matrix<Scalar, Eigen::Dynamic, 1>;
+
   /// Starts as zeros. Rows and columns are padded with the identity to a whole number of packs.
   explicit PlainCholesky(Index size) : size_(size), lower_(size, round_up(size, step)) {
     std::fill(lower_[0], lower_[lower_.columns()], 0.0);
@@ -44,8 +46,8 @@ class PlainCholesky {
   }
 
   /// Replaces b by A⁻¹b.
-  void solve(Vector& b) const {
-    Vector padded = Vector::Zero(lower_.columns());
+  void solve(Column& b) const {
+    Column padded = Column::Zero(lower_.columns());
     std::copy_n(b.data(), size_, padded.data());
     vectorized([l = lower_.all(), x = padded.data()]() __attribute__((always_inline)) {
       forward(l, x);

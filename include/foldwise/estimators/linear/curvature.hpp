@@ -10,17 +10,23 @@
 
 namespace foldwise::detail {
 
+/// A θ or a gradient. It is Vector, but as a dependent type it costs nothing until it is used.
+template <class Dense>
+using VectorOf = Eigen::Matrix<typename Dense::Scalar, Eigen::Dynamic, 1>;
+
 constexpr Index class_pairs(Index margins) {
   return margins == 1 ? 1 : margins * (margins - 1) / 2;
 }
 
 /// The Hessian of the log-loss: Σ over pairs of classes l < k of (eₖ - eₗ)(eₖ - eₗ)ᵀ ⊗ Gₖₗ, where
 /// Gₖₗ = Σᵢ wᵢ pᵢₖ pᵢₗ zᵢzᵢᵀ. Two classes have one margin, and the Hessian is G₁₀.
+template <class Dense>
 struct Curvature {
-  Matrix grams = {};     ///< The lower triangles of G₁₀, G₂₀, G₂₁, ..., side by side.
-  Vector taken_at = {};  ///< θ.
-  Vector noise = {};     ///< By column of `grams`, the least curvature that stands above rounding.
-  bool exact = false;    ///< Summed in double, with no row neglected.
+  Dense grams = {};               ///< The lower triangles of G₁₀, G₂₀, G₂₁, ..., side by side.
+  VectorOf<Dense> taken_at = {};  ///< θ.
+  VectorOf<Dense> noise =
+      {};              ///< By column of `grams`, the least curvature that stands above rounding.
+  bool exact = false;  ///< Summed in double, with no row neglected.
 
   Index width() const { return grams.rows(); }
   Index margins() const { return taken_at.size() / width(); }
@@ -32,8 +38,8 @@ struct Curvature {
   }
 
   /// What is left without some of the rows. It keeps the rounding of the whole.
-  Curvature without(const Curvature& part) const {
-    Curvature rest = *this;
+  Curvature<Dense> without(const Curvature<Dense>& part) const {
+    Curvature<Dense> rest = *this;
     if (exact) rest.set_noise(1e-10);
     rest.grams -= part.grams;
     rest.exact = false;
@@ -45,14 +51,14 @@ struct Curvature {
 template <class Dense = Matrix>
 class Preconditioner {
  public:
-  Preconditioner(double curvature, const Vector& penalty, Index margins)
+  Preconditioner(double curvature, const VectorOf<Dense>& penalty, Index margins)
       : margins_(margins), inverse_diagonal_(penalty.size()) {
     for (Index j = 0; j < penalty.size(); ++j) inverse_diagonal_[j] = 1 / (curvature + penalty[j]);
   }
 
   /// Adding one vector to every class changes no probability, so one class is held still: that
   /// with the most curvature, whose rounding would swamp a class that is all but separated.
-  Preconditioner(const Curvature& curvature, const Vector& penalty)
+  Preconditioner(const Curvature<Dense>& curvature, const VectorOf<Dense>& penalty)
       : margins_(curvature.margins()), still_(stiffest_class(curvature)) {
     // Dependent columns under a weak penalty are singular to rounding, so an exact Hessian has its
     // diagonal raised until it factors. Only steps depend on it, never the optimum.
@@ -67,7 +73,7 @@ class Preconditioner {
 
   /// A gradient sums to zero over the classes. The class that is held still takes up the rounding,
   /// which would otherwise drown the slope along a class that is all but separated.
-  Vector balanced(Vector gradient) const {
+  VectorOf<Dense> balanced(VectorOf<Dense> gradient) const {
     const Index width = gradient.size() / margins_;
     for (Index j = 0; margins_ > 1 && !diagonal() && j < width; ++j) {
       double others = 0;
@@ -77,7 +83,7 @@ class Preconditioner {
     return gradient;
   }
 
-  Vector solve(Vector right) const {
+  VectorOf<Dense> solve(VectorOf<Dense> right) const {
     const Index width = right.size() / margins_;
     if (diagonal()) {
       right = right.cwiseProduct(inverse_diagonal_);
@@ -85,7 +91,7 @@ class Preconditioner {
       cholesky_->solve(right);
     } else {
       double* still = right.data() + still_ * width;
-      Vector moving(right.size() - width);
+      VectorOf<Dense> moving(right.size() - width);
       std::copy(still + width, right.data() + right.size(),
                 std::copy(right.data(), still, moving.data()));
       cholesky_->solve(moving);
@@ -109,7 +115,7 @@ class Preconditioner {
     }
   }
 
-  bool factor(const Curvature& curvature, const Vector& penalty, double damping) {
+  bool factor(const Curvature<Dense>& curvature, const VectorOf<Dense>& penalty, double damping) {
     const Index width = curvature.width();
     const Index size = width * std::max<Index>(1, margins_ - 1);
     auto& system = cholesky_.emplace(size);
@@ -141,7 +147,7 @@ class Preconditioner {
     return true;
   }
 
-  Index stiffest_class(const Curvature& curvature) const {
+  Index stiffest_class(const Curvature<Dense>& curvature) const {
     List<double> totals(margins_ + 1, 0.0);
     for_each_pair([&](Index pair, Index k, Index l) {
       for (const Index own : {k, l}) totals[own] += curvature.diagonal(pair * curvature.width());
@@ -153,7 +159,7 @@ class Preconditioner {
 
   Index margins_;
   Index still_ = 0;
-  Vector inverse_diagonal_ = {};
+  VectorOf<Dense> inverse_diagonal_ = {};
   std::optional<PlainCholesky<typename Dense::Scalar>> cholesky_ = {};
   bool sound_ = true;
 };

@@ -10,45 +10,48 @@
 namespace foldwise::detail {
 
 /// What is known of a loss at one θ. The penalty is no part of it, so it serves every c.
+template <class Dense>
 struct Evaluation {
-  Vector theta = {};
+  VectorOf<Dense> theta = {};
   double loss = 0;
-  Vector gradient = {};
+  VectorOf<Dense> gradient = {};
   bool exact = false;  ///< Summed in double. Any other only steers, and cannot end a search.
-  std::shared_ptr<const Curvature> curvature = nullptr;
+  std::shared_ptr<const Curvature<Dense>> curvature = nullptr;
 };
 
 /// The whole of some parts of the rows, all evaluated at one θ and with their Hessians.
-inline Evaluation whole_of(const List<Evaluation>& parts) {
-  Evaluation whole = parts[0];
-  Curvature curvature = *whole.curvature;
+template <class Dense>
+Evaluation<Dense> whole_of(const List<Evaluation<Dense>>& parts) {
+  Evaluation<Dense> whole = parts[0];
+  Curvature<Dense> curvature = *whole.curvature;
   for (Index i = 1; i < parts.size(); ++i) {
     whole.loss += parts[i].loss;
     whole.gradient += parts[i].gradient;
     curvature.grams += parts[i].curvature->grams;
     curvature.noise += parts[i].curvature->noise;
   }
-  whole.curvature = std::make_shared<const Curvature>(std::move(curvature));
+  whole.curvature = std::make_shared<const Curvature<Dense>>(std::move(curvature));
   return whole;
 }
 
 /// Where the gradient of loss plus penalty should vanish, by Anderson's extrapolation: a Newton
 /// step from the affine combination of the known points whose Newton step is shortest. Points that
 /// lie along a smooth path cancel the higher derivatives too.
-template <std::invocable<Vector> Solve>
-Vector extrapolate(const List<Evaluation>& known, const Vector& penalty, const Solve& solve) {
-  const auto newton_step = [&](const Evaluation& at) {
+template <class Dense, std::invocable<VectorOf<Dense>> Solve>
+VectorOf<Dense> extrapolate(const List<Evaluation<Dense>>& known, const VectorOf<Dense>& penalty,
+                            const Solve& solve) {
+  const auto newton_step = [&](const Evaluation<Dense>& at) {
     return solve(-at.gradient - penalty.cwiseProduct(at.theta));
   };
-  const Vector last_step = newton_step(known.back());
-  Vector step = last_step;
-  Vector point = known.back().theta;
+  const VectorOf<Dense> last_step = newton_step(known.back());
+  VectorOf<Dense> step = last_step;
+  VectorOf<Dense> point = known.back().theta;
   // Gram-Schmidt on the changes of the step, with the moves of θ that cause them.
-  List<Vector> changes;
-  List<Vector> moves;
+  List<VectorOf<Dense>> changes;
+  List<VectorOf<Dense>> moves;
   for (Index i = known.size() - 2; i >= 0; --i) {
-    Vector change = newton_step(known[i]) - last_step;
-    Vector move = known[i].theta - known.back().theta;
+    VectorOf<Dense> change = newton_step(known[i]) - last_step;
+    VectorOf<Dense> move = known[i].theta - known.back().theta;
     for (Index j = 0; j < changes.size(); ++j) {
       const double along = changes[j].dot(change);
       change -= along * changes[j];

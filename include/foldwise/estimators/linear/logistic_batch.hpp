@@ -14,7 +14,8 @@ namespace foldwise::detail {
 template <class Dense>
 struct Anchor {
   double c = 1;
-  std::shared_ptr<const Evaluation> at = nullptr;  ///< With its Hessian, or a bare θ for one c.
+  std::shared_ptr<const Evaluation<Dense>> at =
+      nullptr;  ///< With its Hessian, or a bare θ for one c.
   std::shared_ptr<const Preconditioner<Dense>> factored =
       nullptr;  ///< For leave-one-out on two classes.
 };
@@ -53,7 +54,7 @@ class LogisticBatch {
   }
 
   /// A θ per anchor, or fewer if the member did not converge at some.
-  const List<Vector>& solutions(Index member) const { return members_[member].solutions; }
+  const List<VectorOf<Dense>>& solutions(Index member) const { return members_[member].solutions; }
 
   /// A fit that is ready for its exact pass waits for others to share it, even those of later c.
   void solve(const List<Anchor<Dense>>& anchors) {
@@ -95,14 +96,14 @@ class LogisticBatch {
   struct Member {
     Subset subset;
     QuasiNewton<Dense> search;
-    Vector factors = {};
+    VectorOf<Dense> factors = {};
     double weight = 0;
     List<double> fills = {};
-    List<Vector> solutions = {};
+    List<VectorOf<Dense>> solutions = {};
     bool like_whole = true;  ///< Its penalty is at least half that of all the rows.
     bool alive = true;
 
-    LossQuery query(const Vector& theta) const {
+    LossQuery query(const VectorOf<Dense>& theta) const {
       return {&theta, subset.copies.data(), fills.empty() ? nullptr : fills.data()};
     }
   };
@@ -121,7 +122,7 @@ class LogisticBatch {
       if (anchor_ && anchor_->exact) member.search.ask_for_exact();
       if (member.alive && !aim_without_one_row(member, anchor, moved)) rest.push_back(&member);
     }
-    List<Evaluation> visits;
+    List<Evaluation<Dense>> visits;
     if (anchor_ && moved && !rest.empty()) {
       const auto query = [&](const Member* member) {
         LossQuery asked = member->query(anchor_->theta);
@@ -159,13 +160,14 @@ class LogisticBatch {
   }
 
   /// The anchor as a member sees it, given the loss and gradient of the rows that it leaves out.
-  Evaluation anchor_without(const Member& member, double loss, const Vector& gradient) const {
+  Evaluation<Dense> anchor_without(const Member& member, double loss,
+                                   const VectorOf<Dense>& gradient) const {
     // Gaps hold other values for the member, so then this is a guide but no yardstick for a step.
     return {anchor_->theta, member.fills.empty() ? anchor_->loss - loss : infinity,
             anchor_->gradient - gradient};
   }
 
-  void learn_from_anchor(Member& member, Evaluation at) const {
+  void learn_from_anchor(Member& member, Evaluation<Dense> at) const {
     if (at.curvature) {
       member.search.use(share_value(anchor_->curvature->without(*at.curvature)), true);
       member.search.learn(anchor_without(member, at.loss, at.gradient));
@@ -184,14 +186,14 @@ class LogisticBatch {
     const Data& data = job_->data;
     const Scaling& all = loss_->basis();
     const Row row = rows_[std::ranges::find(subset.copies, 0.0F) - subset.copies.begin()];
-    Vector z(loss_->size());
+    VectorOf<Dense> z(loss_->size());
     z[0] = data.class_of(row) == 0 ? 1 : -1;
     for (Index j = 0; j < all.columns(); ++j)
       z[j + 1] = z[0] * (all.filled(data.x()(row, j), j) - all.mean[j]) / all.scale(j);
     const double against = z.dot(anchor_->theta);
     const double odds = std::exp(-std::abs(against));
     const double weight = data.weight(row);
-    Vector step = anchor.factored->solve(z);
+    VectorOf<Dense> step = anchor.factored->solve(z);
     const double leverage = weight * odds / square(1 + odds) * z.dot(step);
     if (!(leverage < 0.95)) {
       // From now on it needs a Hessian of its own.
@@ -224,7 +226,7 @@ class LogisticBatch {
       asked.loss = fit.search->wants_loss();
       return asked;
     };
-    List<Evaluation> results = loss_->evaluate(rows_, map(fits, query), exact);
+    List<Evaluation<Dense>> results = loss_->evaluate(rows_, map(fits, query), exact);
     executor_.for_each(fits.size(), [&](Index i) {
       advance(*fits[i].search, std::move(results[i]), fits[i].member->weight);
     });
@@ -237,8 +239,8 @@ class LogisticBatch {
   double hessian_cost_;
   Executor executor_;
   List<Member> members_ = {};
-  const Evaluation* anchor_ = nullptr;
-  Evaluation completed_ = {};  ///< Of an anchor that had only its θ.
+  const Evaluation<Dense>* anchor_ = nullptr;
+  Evaluation<Dense> completed_ = {};  ///< Of an anchor that had only its θ.
 };
 
 }  // namespace foldwise::detail

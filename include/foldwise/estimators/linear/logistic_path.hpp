@@ -18,7 +18,7 @@ QuasiNewton<Dense> new_search(const LogisticRows<Dense>& loss, double weight, do
 
 /// Hands a search its evaluation. Float cannot follow a loss that has all but vanished.
 template <class Dense>
-void advance(QuasiNewton<Dense>& search, Evaluation at, double weight) {
+void advance(QuasiNewton<Dense>& search, Evaluation<Dense> at, double weight) {
   if (!at.exact && at.loss < 1e-7 * weight) search.ask_for_exact();
   search.advance(std::move(at));
 }
@@ -70,21 +70,21 @@ class LogisticPath {
   }
 
   void aim(double c) {
-    const Vector penalty = loss_->penalty(factors_, c);
+    const VectorOf<Dense> penalty = loss_->penalty(factors_, c);
     if (!std::exchange(started_, true)) start(penalty);
     search_.aim(penalty);
   }
 
   /// Far from the solution, a part of the rows points the way as well as all of them.
-  void start(const Vector& penalty) {
+  void start(const VectorOf<Dense>& penalty) {
     const Index fewest = std::max<Index>(2000, 50 * loss_->width());
     if (loss_->hessian_cost(fewest, 1) > 100) return;
-    Vector theta = search_.point();
-    std::shared_ptr<const Curvature> guide;
+    VectorOf<Dense> theta = search_.point();
+    std::shared_ptr<const Curvature<Dense>> guide;
     double guide_share = 1;
     const auto hand_on = [&](QuasiNewton<Dense>& search, double to_share) {
       if (!guide) return;
-      Curvature scaled = *guide;
+      Curvature<Dense> scaled = *guide;
       scaled.grams *= to_share / guide_share;
       scaled.noise *= to_share / guide_share;
       search.start_at(theta);
@@ -135,7 +135,7 @@ class LogisticPath {
 
   const LogisticRows<Dense>* loss_;
   Span<Row> rows_;
-  Vector factors_;
+  VectorOf<Dense> factors_;
   QuasiNewton<Dense> search_;
   bool started_ = false;
 };

@@ -39,8 +39,8 @@ class LogisticRows {
   Index size() const { return problem_.size(); }
 
   /// The penalty on every column of θ, for the objective divided by c.
-  Vector penalty(const Vector& factors, double c) const {
-    Vector all(size());
+  VectorOf<Dense> penalty(const VectorOf<Dense>& factors, double c) const {
+    VectorOf<Dense> all(size());
     for (Index j = 0; j < width(); ++j) all[j] = std::min(pinned, factors[j] / c);
     for (Index j = width(); j < size(); ++j) all[j] = all[j - width()];
     return all;
@@ -63,7 +63,8 @@ class LogisticRows {
   void keep(Span<Row> rows) { problem_.kept = {problem_.data.x(), basis(), rows, executor_}; }
 
   /// Answers every query in one pass over the rows: in double if `exact`, and otherwise in float.
-  List<Evaluation> evaluate(Span<Row> rows, const List<LossQuery>& queries, bool exact) const {
+  List<Evaluation<Dense>> evaluate(Span<Row> rows, const List<LossQuery>& queries,
+                                   bool exact) const {
     return exact ? sum<double>(rows, queries) : sum<float>(rows, queries);
   }
 
@@ -71,7 +72,7 @@ class LogisticRows {
   static constexpr Index block_rows = DesignBlock<float>::most_rows;
 
   template <std::floating_point Scalar>
-  List<Evaluation> sum(Span<Row> rows, const List<LossQuery>& queries) const {
+  List<Evaluation<Dense>> sum(Span<Row> rows, const List<LossQuery>& queries) const {
     List<Scalar> thetas(queries.size() * size());
     for (Index q = 0; q < queries.size(); ++q) {
       for (Index j = 0; j < size(); ++j)
@@ -83,15 +84,15 @@ class LogisticRows {
       stripes[first / length].emplace(problem_, queries, thetas.data(), rows.slice(first, count),
                                       first);
     });
-    List<Evaluation> results(queries.size());
+    List<Evaluation<Dense>> results(queries.size());
     for (Index q = 0; q < queries.size(); ++q) {
-      Evaluation& at = results[q];
-      at = {*queries[q].theta, 0, Vector::Zero(size()), std::same_as<Scalar, double>};
-      Matrix grams =
-          Matrix::Zero(width(), queries[q].curvature ? width() * class_pairs(margins()) : 0);
+      Evaluation<Dense>& at = results[q];
+      at = {*queries[q].theta, 0, VectorOf<Dense>::Zero(size()), std::same_as<Scalar, double>};
+      Dense grams =
+          Dense::Zero(width(), queries[q].curvature ? width() * class_pairs(margins()) : 0);
       for (const auto& stripe : stripes) stripe->add_to(q, at.loss, at.gradient, grams);
       if (!queries[q].curvature) continue;
-      Curvature curvature{std::move(grams), at.theta, {}, at.exact};
+      Curvature<Dense> curvature{std::move(grams), at.theta, {}, at.exact};
       curvature.set_noise(at.exact ? 0 : 2e-5);
       at.curvature = share_value(std::move(curvature));
     }

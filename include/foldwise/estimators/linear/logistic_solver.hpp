@@ -81,15 +81,15 @@ class LogisticSolver {
     const double idle_gain = job_.demand.splits <= together() ? 30 * gain : gain;
     LogisticPath<Dense> path(*loss_, rows_, job_.preparation.standardize);
     if (brief && path.glance(anchors_[0].c)) {
-      anchors_[0].at = share_value(Evaluation{path.search().point()});
+      anchors_[0].at = share_value(Evaluation<Dense>{path.search().point()});
       return;
     }
-    std::shared_ptr<const Evaluation> at;
+    std::shared_ptr<const Evaluation<Dense>> at;
     Index doubles = 0;
     for (Index place = 0; place < anchors_.size() && doubles < Index{1} << 26; ++place) {
       if (!path.approach(anchors_[place].c, gain, idle_gain)) break;
       if (!at || at->curvature != path.search().curvature()) {
-        Evaluation here = path.search().here();
+        Evaluation<Dense> here = path.search().here();
         here.curvature = path.search().curvature();
         at = share_value(std::move(here));
       }
@@ -149,7 +149,7 @@ class LogisticSolver {
     }
     batch.solve(map(wanted, [&](Index place) { return anchors_[place]; }));
     for (Index m = 0; m < members.size(); ++m) {
-      for (const Vector& theta : batch.solutions(m))
+      for (const VectorOf<Dense>& theta : batch.solutions(m))
         fits[members[m]].push_back(make_fit(theta, *loss_, scalings[members[m]]));
     }
   }
@@ -206,7 +206,7 @@ class LogisticSolver {
     });
   }
 
-  static LinearFit make_fit(const Vector& theta, const LogisticRows<Dense>& loss,
+  static LinearFit make_fit(const VectorOf<Dense>& theta, const LogisticRows<Dense>& loss,
                             const Scaling& own) {
     return {in_basis(Eigen::Map<const Matrix>(theta.data(), loss.width(), loss.margins()),
                      loss.basis(), own)};

@@ -72,7 +72,8 @@ class LogisticSums {
   }
 
   /// Adds query q's sums, in the dataset's weights.
-  void add_to(Index q, double& loss, Vector& gradient, Matrix& grams) const {
+  template <class Dense>
+  void add_to(Index q, double& loss, VectorOf<Dense>& gradient, Dense& grams) const {
     const Index width = problem_->width();
     const double unit = problem_->unit;
     loss += unit * losses_[q];

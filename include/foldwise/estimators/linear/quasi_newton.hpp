@@ -23,13 +23,13 @@ class QuasiNewton {
   /// Starts from zero, with `curvature` for the Hessian's diagonal. `hessian_cost` is that of a
   /// whole Hessian, in evaluations.
   QuasiNewton(Index size, Index margins, double curvature, double hessian_cost)
-      : trial_(Vector::Zero(size)),
+      : trial_(VectorOf<Dense>::Zero(size)),
         margins_(margins),
         flat_curvature_(curvature),
         hessian_cost_(hessian_cost) {}
 
   /// Where to evaluate next or, once converged, the solution.
-  const Vector& point() const { return trial_; }
+  const VectorOf<Dense>& point() const { return trial_; }
   bool wants_hessian() const { return wants_hessian_; }
   bool wants_exact() const { return careful_ || finishing_; }
   /// The last steps are so short that the gradients at their ends tell the loss.
@@ -42,8 +42,8 @@ class QuasiNewton {
   bool running() const { return !converged_ && !failed(); }
 
   /// The last point that was accepted.
-  const Evaluation& here() const { return here_; }
-  const std::shared_ptr<const Curvature>& curvature() const { return curvature_; }
+  const Evaluation<Dense>& here() const { return here_; }
+  const std::shared_ptr<const Curvature<Dense>>& curvature() const { return curvature_; }
   const std::shared_ptr<const Preconditioner<Dense>>& preconditioner() const {
     return preconditioner_;
   }
@@ -54,20 +54,20 @@ class QuasiNewton {
   double gain() const { return based_ ? -slope_ / value_ : infinity; }
   double next_gain() const { return gain() * square(std::min(rate_, 0.5)); }
 
-  void start_at(Vector theta) { trial_ = std::move(theta); }
+  void start_at(VectorOf<Dense> theta) { trial_ = std::move(theta); }
   void ask_for_hessian() { wants_hessian_ = true; }
   void ask_for_exact() { careful_ = true; }
 
   /// A Hessian for the next aim(). One of other rows only guides: it may hide a direction in which
   /// these rows have little curvature, so the search gets its own before it ends.
-  void use(std::shared_ptr<const Curvature> curvature, bool of_these_rows) {
+  void use(std::shared_ptr<const Curvature<Dense>> curvature, bool of_these_rows) {
     curvature_ = std::move(curvature);
     own_curvature_ = of_these_rows;
     age_ = 0;
   }
 
   /// Another point for the next aim() to start from.
-  void learn(Evaluation at) {
+  void learn(Evaluation<Dense> at) {
     at.curvature = nullptr;
     if (known_.size() == most_known) known_.erase(known_.begin());
     known_.push_back(std::move(at));
@@ -82,7 +82,7 @@ class QuasiNewton {
 
   /// Begins the search for a penalty. `factored` may stand in for the Hessian, with `secants` to
   /// correct it.
-  void aim(Vector penalty, std::shared_ptr<const Preconditioner<Dense>> factored = nullptr,
+  void aim(VectorOf<Dense> penalty, std::shared_ptr<const Preconditioner<Dense>> factored = nullptr,
            Secants<Dense> secants = {}) {
     penalty_ = std::move(penalty);
     converged_ = broken_ = finishing_ = based_ = false;
@@ -107,7 +107,7 @@ class QuasiNewton {
   }
 
   /// Takes the evaluation at point().
-  void advance(Evaluation at) {
+  void advance(Evaluation<Dense> at) {
     ++evaluations_;
     const bool infer = !wants_loss();
     if (infer) {
@@ -154,25 +154,25 @@ class QuasiNewton {
     find_direction();
     guessed_ = known_.size() > 1;
     if (guessed_) {
-      const auto solve = [&](const Vector& right) {
+      const auto solve = [&](const VectorOf<Dense>& right) {
         return secants_.solve(*preconditioner_, right);
       };
-      Vector guess = extrapolate(known_, penalty_, solve) - here_.theta;
+      VectorOf<Dense> guess = extrapolate(known_, penalty_, solve) - here_.theta;
       if (guess.dot(gradient_) < 0) set_direction(std::move(guess));
     }
     step_forward(length_ * guess_rate_);
   }
 
   /// Armijo's rule, with room for the rounding of the margins.
-  bool has_fallen(double value, const Evaluation& at) const {
+  bool has_fallen(double value, const Evaluation<Dense>& at) const {
     const double slack =
         exact_value_ && at.exact ? 1e-13 * std::clamp(at.theta.norm(), 1.0, 100.0) : 2e-6;
     return value <= value_ + 1e-4 * step_ * slope_ + slack * value_;
   }
 
-  void remember_step_to(const Evaluation& at) {
-    Vector step = at.theta - here_.theta;
-    Vector change = at.gradient - here_.gradient + penalty_.cwiseProduct(step);
+  void remember_step_to(const Evaluation<Dense>& at) {
+    VectorOf<Dense> step = at.theta - here_.theta;
+    VectorOf<Dense> change = at.gradient - here_.gradient + penalty_.cwiseProduct(step);
     secants_.remember(std::move(step), preconditioner_->balanced(std::move(change)));
     if (preconditioner_->diagonal() || length_ > 0.5) secants_.rescale(*preconditioner_);
   }
@@ -183,11 +183,11 @@ class QuasiNewton {
     rate_ = rate_ < std::min(ratio, 1.0) ? ratio * std::pow(rate_ / ratio, 0.3) : ratio;
   }
 
-  double objective(const Evaluation& at) const {
+  double objective(const Evaluation<Dense>& at) const {
     return at.loss + penalty_.cwiseProduct(at.theta).dot(at.theta) / 2;
   }
 
-  void move_to(Evaluation at) {
+  void move_to(Evaluation<Dense> at) {
     here_ = std::move(at);
     value_ = objective(here_);
     gradient_ = here_.gradient + penalty_.cwiseProduct(here_.theta);
@@ -213,7 +213,7 @@ class QuasiNewton {
     set_direction(secants_.solve(*preconditioner_, -gradient_));
   }
 
-  void set_direction(Vector direction) {
+  void set_direction(VectorOf<Dense> direction) {
     direction_ = std::move(direction);
     slope_ = gradient_.dot(direction_);
     // A diagonal knows nothing of correlated columns, so its steps understate the distance left.
@@ -283,14 +283,14 @@ class QuasiNewton {
     secants_ = {};
   }
 
-  Vector trial_;
+  VectorOf<Dense> trial_;
   Index margins_;
   double flat_curvature_;
   double hessian_cost_;
-  Vector penalty_ = {}, gradient_ = {}, direction_ = {};
-  Evaluation here_ = {};
-  List<Evaluation> known_ = {};
-  std::shared_ptr<const Curvature> curvature_ = nullptr;
+  VectorOf<Dense> penalty_ = {}, gradient_ = {}, direction_ = {};
+  Evaluation<Dense> here_ = {};
+  List<Evaluation<Dense>> known_ = {};
+  std::shared_ptr<const Curvature<Dense>> curvature_ = nullptr;
   std::shared_ptr<const Preconditioner<Dense>> preconditioner_ = nullptr;
   Secants<Dense> secants_ = {};
   double value_ = 0;

@@ -44,7 +44,7 @@ class RowCoordinates {
     const Index size = rows_.size();
     Panel amounts(size, reduced.cols());
     for (Index k = 0; k < reduced.cols(); ++k) {
-      Vector a = Vector::Zero(size);
+      auto a = PlainCholesky<typename Dense::Scalar>::Column::Zero(size).eval();
       for (Index j = 0; j < size; ++j) {
         for (Index i = j; i < size; ++i) a[i] += products_(i, j) * reduced(j + 1, k);
       }

@@ -10,7 +10,7 @@ namespace foldwise::detail {
 template <class Dense = Matrix>
 class Secants {
  public:
-  void remember(Vector step, Vector change) {
+  void remember(VectorOf<Dense> step, VectorOf<Dense> change) {
     const double curvature = step.dot(change);
     if (!(curvature > 0)) return;
     if (pairs_.size() == most) pairs_.erase(pairs_.begin());
@@ -25,7 +25,7 @@ class Secants {
   }
 
   /// The two-loop recursion.
-  Vector solve(const Preconditioner<Dense>& preconditioner, Vector right) const {
+  VectorOf<Dense> solve(const Preconditioner<Dense>& preconditioner, VectorOf<Dense> right) const {
     double amounts[most];
     for (Index i = pairs_.size() - 1; i >= 0; --i) {
       amounts[i] = pairs_[i].step.dot(right) / pairs_[i].curvature;
@@ -40,7 +40,7 @@ class Secants {
 
  private:
   struct Pair {
-    Vector step = {}, change = {};
+    VectorOf<Dense> step = {}, change = {};
     double curvature = 0;
   };
 
