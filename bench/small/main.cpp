@@ -1,5 +1,6 @@
 // Small data, where Python's overhead flatters a C++ library: 100 x 10-fold cross-validation of
-// 150 rows, beside C++ peers. Each peer copies, standardizes, fits and predicts each of our splits.
+// 150 rows, beside C++ peers. Both sides get the splits drawn beforehand, and score them. Each peer
+// copies, standardizes, fits and predicts each split.
 #include <benchmark/benchmark.h>
 
 #include "foldwise/foldwise.hpp"
@@ -10,18 +11,19 @@ namespace {
 
 const fw::KFold folds{.folds = 10, .repeats = 100};
 
+struct Drawn {
+  fw::Plan splits;
+  fw::Plan plan(const fw::Data& /*data*/, const fw::Sample& /*sample*/) const { return splits; }
+};
+
 template <fw::Task T>
 void ours(benchmark::State& state, const fw::AnyEstimator<T>& estimator,
           const fw::Dataset<T>& data) {
+  const Drawn drawn{folds.plan(data, data.all_rows())};
   for ([[maybe_unused]] auto iteration : state) {
-    state.counters["mae"] = [&] {
-      const auto cv = fw::cross_validate(estimator, data, folds, {.threads = 1});
-      return cv
-          .score([](const auto& y, const auto& predicted) {
-            return (y - predicted).template cast<double>().cwiseAbs().mean();
-          })
-          .mean;
-    }();
+    const auto cv = fw::cross_validate(estimator, data, drawn, {.threads = 1});
+    // Of the classes 0 and 1 this is the error rate.
+    state.counters["mae"] = cv.score(fw::Scorer(fw::Mae{})).mean;
   }
 }
 
