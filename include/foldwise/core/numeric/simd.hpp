@@ -183,34 +183,6 @@ template <std::floating_point Scalar>
   }
 }
 
-/// The last lane of `before`, then the first three of `values`.
-[[gnu::always_inline]] inline Doubles shift_in(const Doubles& before, const Doubles& values) {
-  const auto middle = __builtin_shufflevector(before.lanes, values.lanes, 2, 3, 4, 5);
-  return {__builtin_shufflevector(middle, values.lanes, 1, 4, 3, 6)};
-}
-
-/// Prefix sums, a pack at a time.
-class RunningSum {
- public:
-  [[gnu::always_inline]] explicit RunningSum(double start) : total_(Doubles::all(start)) {}
-
-  /// Adds four values, and gives the sum that stood before each.
-  [[gnu::always_inline]] Doubles before_each(const Doubles& values) {
-    const Doubles::Lanes zero{};
-    const auto pairs =
-        values.lanes + __builtin_shufflevector(values.lanes, values.lanes, 1, 0, 3, 2);
-    const auto swapped = __builtin_shufflevector(pairs, pairs, 2, 3, 0, 1);
-    const auto within = __builtin_shufflevector(zero, values.lanes, 0, 4, 2, 6) +
-                        __builtin_shufflevector(zero, swapped, 0, 1, 6, 7);
-    const Doubles before{total_.lanes + within};
-    total_.lanes += pairs + swapped;
-    return before;
-  }
-
- private:
-  Doubles total_;
-};
-
 /// Loads a pack that several multiplications will use. Left alone, g++ reloads it for each.
 template <class Scalar>
 [[gnu::always_inline]] inline Pack<Scalar> load_once(const Scalar* from) {
