@@ -1,208 +1,173 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <utility>
 
-#include "foldwise/core/numeric/training_sums.hpp"
-#include "foldwise/estimators/linear/linear_fit.hpp"
+#include "foldwise/core/executor.hpp"
+#include "foldwise/estimators/linear/hinge_rows.hpp"
 
 namespace foldwise::detail {
 
-/// One class against the rest: distinct rows, with their signs and total weights.
-struct HingeProblem {
-  const Matrix* x;
-  const Scaling* basis;
-  Sample rows;
-  List<double> signs;
-  List<double> weights;
+/// Roughly the `rank`th smallest positive finite value(i), from a histogram of some of them with
+/// four bins to the octave. Infinite if that would leave few above it.
+template <std::invocable<Index> Value>
+double rough_cutoff(Index size, Index rank, const Value& value) {
+  if (rank >= size) return infinity;
+  constexpr int shift = 50;
+  constexpr Index bins = 256;
+  constexpr Index lowest = std::bit_cast<Index>(0x1p-56) >> shift;
+  const Index step = rank / 96 | 1;
+  int counts[bins] = {};
+  Index total = 0;
+  for (Index i = 0; i < size; i += step) {
+    const double one = value(i);
+    const int counted = int{one > 0} & int{is_finite(one)};
+    counts[std::clamp<Index>((std::bit_cast<Index>(one) >> shift) - lowest, 0, bins - 1)] +=
+        counted;
+    total += counted;
+  }
+  Index left = rank / step;
+  if (5 * left >= 4 * total) return infinity;
+  Index bin = 0;
+  for (; left >= counts[bin]; ++bin) left -= counts[bin];
+  const Index within = (Index{1} << shift) / counts[bin] * left;
+  return bin == bins - 1 ? infinity : std::bit_cast<double>(((lowest + bin) << shift) + within);
+}
 
-  Index size() const { return rows.size(); }
-  Index width() const { return x->cols() + 1; }
-};
-
-/// The rows near the margin, which alone take part in Newton steps. Each other row has a multiplier
-/// of 0 or 1, so together they add only a linear term to the objective.
-///
-/// A row's shortfall is u = 1 - y θ·z, and its multiplier a lies in [0, 1].
+/// A copy of the rows near the margin, which alone take part in steps. Lists are padded with zeros.
+template <class Dense = Matrix>
 struct HingeSet {
-  enum ByRow : Index { sign, weight, shortfall, multiplier, closeness, motion, work, by_row_count };
-
-  List<Index> places;  ///< In the problem.
-  Panel design{0, 0};
-  Panel by_row{0, 0};
-  Vector outside_pull = {};  ///< Σ w y z over the other rows with a = 1.
-  double outside_weight = 0;
-  /// The other rows are at least this far from the margin, in shortfall per unit of their length.
+  PackedVectors<double> z;
+  PackedVectors<float> rounded = {z.width(), 0};  ///< Empty, or z and then a direction.
+  List<Index> places = {};                        ///< In the problem.
+  List<double> weights = {};
+  List<double> margins = {};
+  List<double> closeness = {};  ///< One over the length of z.
+  List<double> shortfalls = {};
+  List<double> motions = {};  ///< How fast shortfalls fall along the last direction.
+  /// When the set was chosen, its shortfalls were these, and other rows were at least `radius`
+  /// from the margin, in shortfall per unit of their length.
+  List<double> chosen_at = {};
   double radius = infinity;
+  double patience = 1;      ///< How many radii a row may move before it counts as a stray.
+  Index held = 0;           ///< The first rows are held on the margin.
+  List<double> sides = {};  ///< 1 if short of the margin, -1 if clear of it, 0 if held.
+  List<double> multipliers = {};
 
-  Index height() const { return design.height(); }
-  double* operator[](ByRow column) const { return by_row[column]; }
-};
+  Index size() const { return places.size(); }
+  Index height() const { return weights.size(); }
 
-/// Holds every row's multiplier and shortfall, and picks the HingeSet.
-class HingeScreen {
- public:
-  HingeScreen(const HingeProblem& problem, List<double>& multipliers, Executor executor)
-      : problem_(&problem),
-        multipliers_(&multipliers),
-        executor_(std::move(executor)),
-        shortfalls_(problem.size()),
-        state_(problem.size(), State::inside) {}
-
-  const List<double>& shortfalls() const { return shortfalls_; }
-
-  /// Takes back the set's multipliers, and finds every row's shortfall at θ. Returns how many rows
-  /// outside the set have crossed the margin; they stay inside from now on, so no search can cycle.
-  Index measure(const Vector& theta, const HingeSet& set) {
-    for (Index i = 0; i < set.places.size(); ++i)
-      (*multipliers_)[set.places[i]] = set[HingeSet::multiplier][i];
-    const HingeProblem& problem = *problem_;
-    const bool first_time = closeness_.empty();
-    closeness_.resize(problem.size());
-    const Index length = stripe_length(problem.size(), problem.width());
-    List<Vector> pulls(divide_up(problem.size(), length), Vector::Zero(problem.width()));
-    executor_.for_ranges(problem.size(), length, [&](Index start, Index count) {
-      Panel design(std::min(count, panel_rows), problem.width());
-      Panel values(design.rows(), 1);
-      for_each_panel(Span<Row>(problem.rows).slice(start, count), [&](Index place, Span<Row> rows) {
-        const Index first = start + place;
-        load_design(*problem.x, rows, *problem.basis, design);
-        values.set_rows(rows.size());
-        if (first_time) measure_lengths(design, values[0], first);
-        multiply(design.all(), theta.data(), theta.size(), values.all());
-        for (Index i = 0; i < rows.size(); ++i) {
-          const double u = shortfalls_[first + i] = 1 - problem.signs[first + i] * values[0][i];
-          values[0][i] = real(u > 0) * problem.weights[first + i] * problem.signs[first + i];
-        }
-        add_cross_product(design.all(), values.all(), pulls[start / length].data(),
-                          problem.width());
-      });
+  void append(const HingeProblem<Dense>& problem, const List<Index>& more,
+              const List<double>& all_closeness, const Executor& executor) {
+    const Index first = size();
+    places.append(more);
+    fit_lists();
+    executor.for_ranges(more.size(), 4096, [&](Index start, Index count) {
+      problem.rows.load(Span<Index>(more).slice(start, count), z[first + start]);
     });
-    pull_ = pulls[0];
-    for (Index stripe = 1; stripe < pulls.size(); ++stripe) pull_ += pulls[stripe];
-    Index crossed = 0;
-    for (Index i = 0; i < problem.size(); ++i) {
-      if (state_[i] == State::outside && (shortfalls_[i] > 0) != ((*multipliers_)[i] > 0)) {
-        state_[i] = State::held;
-        ++crossed;
-      }
+    for (Index i = first; i < size(); ++i) {
+      weights[i] = problem.weights[places[i]];
+      margins[i] = problem.rows.margin(places[i]);
+      closeness[i] = all_closeness[places[i]];
     }
-    return crossed;
   }
 
-  /// The rows whose multipliers are in play at this σ, and about `extra` of the nearest others.
-  HingeSet select(double sigma, Index extra) {
-    const HingeProblem& problem = *problem_;
-    List<double>& multipliers = *multipliers_;
-    const auto distance = [&](Index i) {
-      const double u = shortfalls_[i];
-      const double next = multipliers[i] + sigma * u;
-      const bool settled =
-          state_[i] != State::held && ((u > 0 && next >= 1) || (u < 0 && next <= 0));
-      return settled ? std::abs(u) * closeness_[i] : 0;
-    };
-    HingeSet set;
-    List<double> some;
-    const Index step = 1 + problem.size() / 512;
-    for (Index i = 0; i < problem.size(); i += step) {
-      if (distance(i) > 0) some.push_back(distance(i));
+  void exchange(Index i, Index k) {
+    if (i == k) return;
+    z.exchange(i, k);
+    if (rounded.size() > 0) rounded.exchange(i, k);
+    std::swap(places[i], places[k]);
+    for (auto* list : lists()) std::swap((*list)[i], (*list)[k]);
+  }
+
+  /// Removes the rows at the given ascending positions. The last rows fill the holes.
+  void remove(const List<Index>& positions) {
+    for (auto at = positions.rbegin(); at != positions.rend(); ++at) {
+      exchange(*at, size() - 1);
+      places.pop_back();
     }
-    if (const Index rank = extra / step; 3 * rank < 2 * some.size()) {
-      std::nth_element(some.begin(), some.begin() + rank, some.end());
-      set.radius = some[rank];
-    }
-    for (Index i = 0; i < problem.size(); ++i) {
-      if (distance(i) <= set.radius) {
-        set.places.push_back(i);
-        if (state_[i] == State::outside) state_[i] = State::inside;
-      } else {
-        state_[i] = State::outside;
-        multipliers[i] = real(shortfalls_[i] > 0);
-        set.outside_weight += multipliers[i] * problem.weights[i];
+    fit_lists();
+  }
+
+  double distance(Index i) const { return std::abs(shortfalls[i]) * closeness[i]; }
+
+  /// Finds the shortfalls of the rows from `first` up to `last`.
+  void measure(const Vector& theta, Index first, Index last) {
+    z.dots(theta.data(), shortfalls.data(), first, last);
+    for (Index i = first; i < last; ++i) shortfalls[i] = margins[i] - shortfalls[i];
+  }
+
+  void aim(const Vector& direction) { z.dots(direction.data(), motions.data(), held, size()); }
+
+  /// Keeps a copy of z in floats, for aim_roughly.
+  void round_rows() {
+    rounded.resize(size() + 1);
+    vectorized([&]() __attribute__((always_inline)) {
+      for (Index i = 0; i < size(); ++i) store_rounded(z[i], rounded[i]);
+    });
+  }
+
+  /// As `aim`, to about seven digits, from half the memory.
+  void aim_roughly(const Vector& direction) {
+    vectorized(
+        [&]() __attribute__((always_inline)) { store_rounded(direction.data(), rounded[size()]); });
+    rounded.dots(rounded[size()], motions.data(), held, size());
+  }
+
+  /// Whether other rows are likely to stay on their sides after a step. The set's own rows are the
+  /// guide; they are counted, so that a few far ones have no say.
+  bool trusts(double step) const {
+    if (!is_finite(radius)) return true;
+    const double strays = vectorized([&]() __attribute__((always_inline)) {
+      Doubles count{};
+      for (Index i = 0; i < height(); i += Doubles::size) {
+        const Doubles moved = Doubles::load(&shortfalls[i]) - Doubles::load(&chosen_at[i]) -
+                              Doubles::all(step) * Doubles::load(&motions[i]);
+        count += select(Doubles::all(patience * radius) < abs(moved) * Doubles::load(&closeness[i]),
+                        Doubles::all(1), Doubles{});
       }
+      return count.sum();
+    });
+    return strays <= 0.03 * real(size());
+  }
+
+  /// As much of a step as can be trusted. Nothing of an infinite one.
+  double trusted(double step) const {
+    if (!is_finite(step)) return 0;
+    for (int halvings = 0; halvings < 200; ++halvings, step /= 2) {
+      if (trusts(step)) return step;
     }
-    load(set);
-    return set;
+    return 0;
+  }
+
+  void advance(double step) {
+    vectorized([&]() __attribute__((always_inline)) {
+      add_multiple(-step, motions.data(), shortfalls.data(), height());
+    });
   }
 
  private:
-  enum class State : char { inside, outside, held };
-
-  void measure_lengths(const Panel& design, double* squares, Index first) {
-    vectorized([&]() __attribute__((always_inline)) {
-      for (Index i = 0; i < design.height(); i += Panel::padding) {
-        Doubles sums[4] = {};
-        for (Index j = 0; j < design.columns(); ++j) {
-          unrolled<4>([&](Index v) {
-            const Doubles values = Doubles::load(design[j] + i + 4 * v);
-            sums[v] = mul_add(values, values, sums[v]);
-          });
-        }
-        unrolled<4>([&](Index v) { sums[v].store(squares + i + 4 * v); });
-      }
-    });
-    for (Index i = 0; i < design.rows(); ++i) closeness_[first + i] = 1 / std::sqrt(squares[i]);
+  [[gnu::always_inline]] void store_rounded(const double* values, float* to) const {
+    for (Index j = 0, width = z.width(); j < width; j += Doubles::size)
+      store_as_floats(Doubles::load(values + j), to + j);
   }
 
-  void load(HingeSet& set) const {
-    const HingeProblem& problem = *problem_;
-    const Index size = set.places.size();
-    set.design = Panel(size, problem.width());
-    set.by_row = Panel(size, HingeSet::by_row_count);
-    load_design(*problem.x, map(set.places, [&](Index i) { return problem.rows[i]; }),
-                *problem.basis, set.design);
-    for (Index column = 0; column < HingeSet::by_row_count; ++column)
-      set.by_row.zero_padding(column);
-    for (Index i = 0; i < size; ++i) {
-      const Index place = set.places[i];
-      set[HingeSet::sign][i] = problem.signs[place];
-      set[HingeSet::weight][i] = problem.weights[place];
-      set[HingeSet::shortfall][i] = shortfalls_[place];
-      set[HingeSet::multiplier][i] = (*multipliers_)[place];
-      set[HingeSet::closeness][i] = closeness_[place];
-      set[HingeSet::work][i] =
-          -real(shortfalls_[place] > 0) * problem.weights[place] * problem.signs[place];
+  std::array<List<double>*, 8> lists() {
+    return {&weights, &margins,   &closeness, &shortfalls,
+            &motions, &chosen_at, &sides,     &multipliers};
+  }
+
+  void fit_lists() {
+    z.resize(size());
+    rounded.resize(0);
+    for (auto* list : lists()) {
+      list->resize(size());
+      list->resize(round_up(size(), Doubles::size));
     }
-    set.outside_pull = pull_;
-    add_cross_product(set.design.all(), set.by_row.slice(HingeSet::work, 1),
-                      set.outside_pull.data(), problem.width());
-    if (set.outside_weight == 0) set.outside_pull.setZero();
   }
-
-  const HingeProblem* problem_;
-  List<double>* multipliers_;
-  Executor executor_;
-  List<double> shortfalls_;
-  List<double> closeness_;  // One over each row's length.
-  List<State> state_;
-  Vector pull_;  // Σ w y z over all rows short of the margin.
 };
-
-/// The middle of the optimal intercepts for θ's slopes, less θ's own intercept. The hinge loss is
-/// piecewise linear in the intercept, with a kink per row, and flat where the weights balance.
-inline double intercept_correction(const HingeProblem& problem, const List<double>& shortfalls) {
-  constexpr double near = 1e-3;
-  List<std::pair<double, double>> kinks{{-infinity, 0}, {infinity, infinity}};
-  double slope = 0;
-  double total = 0;
-  for (Index i = 0; i < problem.size(); ++i) {
-    const double kink = problem.signs[i] * shortfalls[i];
-    const double weight = problem.weights[i];
-    total += weight;
-    slope += weight * (real(kink < -near) - real(problem.signs[i] > 0));
-    kinks[0].first = std::max(kinks[0].first, kink < -near ? kink : -infinity);
-    kinks[1].first = std::min(kinks[1].first, kink > near ? kink : infinity);
-    if (std::abs(kink) <= near) kinks.emplace_back(kink, weight);
-  }
-  std::sort(kinks.begin(), kinks.end());
-  for (Index i = 0; i + 1 < kinks.size(); ++i) {
-    slope += kinks[i].second;
-    if (std::abs(slope) > 1e-12 * total) continue;
-    const double middle = (kinks[i].first + kinks[i + 1].first) / 2;
-    return is_finite(middle) ? middle : 0;
-  }
-  return 0;
-}
 
 }  // namespace foldwise::detail
