@@ -84,8 +84,8 @@ class BlockSearch {
       const auto& at = (*cells_)[cell];
       if (at.left == 0)
         prefetch(Span<Code>(cells_->columns(cell)->codes, 2 * Lanes * lattice_->pairs()));
-      // Just above the leaves a box rules out too little to pay.
-      if (cell > 0 && (at.left == 0 || at.count > 2 * Lanes)) active = within_reach(cell, active);
+      // Over a few leaves a box rules out too little to pay.
+      if (cell > 0 && (at.left == 0 || at.count > 8 * Lanes)) active = within_reach(cell, active);
       if (active == 0) continue;
       if (at.left == 0) {
         for (Index i = 0; i < count; ++i)

@@ -7,6 +7,8 @@
 
 #include "foldwise/core/numeric/scaling.hpp"
 
+// Here and in the other headers, `template <class = void>` spares an includer who never uses k-NN
+// the compiling of a class's functions.
 namespace foldwise::detail::knn {
 
 /// Starts to fetch the first kilobyte of some values. Unless it is inlined, g++ drops the call.

@@ -12,7 +12,8 @@ namespace foldwise::detail::knn {
 template <class Space>
 class Poll {
  public:
-  static constexpr bool exact = true;  ///< A search must not stop at a shortlist that is declined.
+  static constexpr bool exact =
+      true;  ///< If it declines a shortlist, it must be given the neighbours.
   using Estimate = typename Space::Estimate;
 
   /// `voters` must be in order of k.

@@ -29,7 +29,7 @@ class Shortlists {
 
  private:
   struct Writer {
-    static constexpr bool exact = false;
+    static constexpr bool exact = false;  ///< Any shortlist will do.
     Shortlists* to = nullptr;
 
     bool offer(const Query<Space>& query, const Shortlist<Estimate>& list) const {

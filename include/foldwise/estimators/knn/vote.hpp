@@ -94,6 +94,7 @@ class Ballot {
       }
       Lead all = lead;
       if (tied) {
+        // Many values of k may fall within one tie, which is summed once.
         if (counted + end != before) {
           std::fill(tied_.begin(), tied_.end(), 0.0);
           for (Index i = counted; i < end; ++i) add(tied_, found, i, vote);
