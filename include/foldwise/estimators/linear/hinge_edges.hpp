@@ -15,6 +15,7 @@ namespace foldwise::detail {
 /// releasing a row is a rank-one update.
 template <class Dense = Matrix>
 class HingeEdges {
+  using Vector = VectorOf<Dense>;
   using Vectors = PackedVectors<double>;
 
  public:

@@ -36,6 +36,7 @@ struct HingePoint {
 /// end, and any that have crossed join the set. Sizes of sets affect only the time.
 template <class Dense = Matrix>
 class HingeFit {
+  using Vector = VectorOf<Dense>;
   using Problem = HingeProblem<Dense>;
   using Point = HingePoint<Dense>;
 

@@ -15,6 +15,8 @@ namespace foldwise::detail {
 /// evenly from 0 to 1, so only rows in that band enter the Hessian.
 template <class Dense = Matrix>
 class HingeNewton {
+  using Vector = VectorOf<Dense>;
+
  public:
   struct Step {
     Index band = 0;        ///< How many rows were in it; none if there was no step.

@@ -10,6 +10,8 @@ namespace foldwise::detail {
 /// Solves one set of rows for rising values of c, each from the solution for the last.
 template <class Dense = Matrix>
 class HingePath {
+  using Vector = VectorOf<Dense>;
+
  public:
   using Point = HingePoint<Dense>;
 

@@ -20,6 +20,8 @@ enum class PivotEnd { optimal, strayed, stuck };
 /// It goes to the exact minimum along it, past any number of kinks, and holds the row it stops at.
 template <class Dense = Matrix>
 class HingePivots {
+  using Vector = VectorOf<Dense>;
+
  public:
   HingePivots(const HingeProblem<Dense>& problem, HingeSet<Dense>& set, Vector& theta)
       : penalty_(problem.penalty),

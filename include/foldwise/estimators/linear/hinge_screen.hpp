@@ -16,6 +16,7 @@ namespace foldwise::detail {
 /// was last measured before that could be wrong.
 template <class Dense = Matrix>
 class HingeScreen {
+  using Vector = VectorOf<Dense>;
   using Problem = HingeProblem<Dense>;
   using Set = HingeSet<Dense>;
   using Vectors = PackedVectors<double>;

@@ -20,6 +20,8 @@ using SvmPaths = List<List<Vector>>;
 /// other weights and another penalty, so it starts where they ended, with every row's side known.
 template <class Dense = Matrix>
 class SvmAnchors {
+  using Vector = VectorOf<Dense>;
+
  public:
   SvmAnchors(const Job<Classification>& job, const List<double>& cs, const Centring& centring)
       : job_(job), cs_(cs) {
