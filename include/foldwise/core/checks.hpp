@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -25,14 +26,17 @@ inline bool all_finite(const double* values, Index count) {
 inline std::optional<Cell> first_missing(const Matrix& x, std::string_view who) {
   std::optional<Cell> first;
   for (Index column = 0; column < x.cols(); ++column) {
-    if (all_finite(x.data() + column * x.rows(), x.rows())) continue;
-    for (Index row = 0; row < x.rows(); ++row) {
-      const double value = x(row, column);
-      if (is_finite(value)) continue;
-      require(is_nan(value), who, ": x is ", value, " at row ", row, ", column ", column,
-              ", but every value must be finite");
-      if (!first || row < first->row) first = Cell{row, column};
+    const double* values = x.data() + column * x.rows();
+    if (all_finite(values, x.rows())) continue;
+    // Gaps may be anywhere, so this loop has no branch on them.
+    const auto infinite = [](double value) { return magnitude_bits(value) == infinity_bits; };
+    const Index bad = std::find_if(values, values + x.rows(), infinite) - values;
+    if (bad < x.rows()) {
+      refuse(who, ": x is ", values[bad], " at row ", bad, ", column ", column,
+             ", but every value must be finite");
     }
+    const Index row = std::find_if(values, values + x.rows(), is_nan) - values;
+    if (!first || row < first->row) first = Cell{row, column};
   }
   return first;
 }

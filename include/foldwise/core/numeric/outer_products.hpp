@@ -42,7 +42,7 @@ struct Strided {
 };
 
 /// The `lower` kinds leave entries above the diagonal undefined.
-enum class Into { replace, add, add_lower, subtract_lower };
+enum class Into { replace, add, subtract, add_lower, subtract_lower };
 
 /// A narrow tile must be tall, to have enough sums in flight.
 constexpr int tile_packs(Index width) { return width > 2 ? 2 : 4; }
@@ -68,7 +68,7 @@ template <int Packs, int Width, std::floating_point Scalar>
       unrolled<Packs>([&](Index v) { sums[j][v] = mul_add(values[v], factor, sums[j][v]); });
     });
   }
-  const P sign = P::all(into == Into::subtract_lower ? -1 : 1);
+  const P sign = P::all(into == Into::subtract || into == Into::subtract_lower ? -1 : 1);
   unrolled<Width>([&](Index j) {
     unrolled<Packs>([&](Index v) {
       Scalar* to = out[j] + row + v * P::size;
@@ -111,6 +111,13 @@ void outer_products(ColumnsOf<Scalar> a, Strided<Scalar> b, ColumnsOf<Scalar> ou
                       lower ? j / lanes * lanes : 0, into, ahead);
     j += width;
   }
+}
+
+/// The same for a column-major b, with columns b_stride apart.
+template <Into How = Into::replace>
+void multiply(Columns a, const double* b, Index b_stride, Columns out) {
+  Prefetch none;
+  outer_products<double>(a, {b, 1, b_stride}, out, How, none);
 }
 
 }  // namespace foldwise::detail

@@ -33,27 +33,52 @@ class PlainCholesky {
 
   /// False if A is not positive definite.
   [[nodiscard]] bool factor() {
+    return factor(0, [](Index) { return false; });
+  }
+
+  /// At a pivot of `least_pivot` or less it asks set_aside(column), when that row of L is known. If
+  /// the answer is yes, L gets a row and column of the identity there.
+  template <std::predicate<Index> SetAside>
+  bool factor(Scalar least_pivot, const SetAside& set_aside) {
     const Index size = lower_.columns();
     for (Index first = 0; first < size; first += panel) {
       const Index last = std::min(size, first + panel);
       for (Index j = first; j < last; j += step) {
         eliminate(first, j, step);
-        if (!factor_step(j)) return false;
+        for (Index next = j; (next = factor_step(j, next, least_pivot)) < j + step; ++next) {
+          if (!set_aside(next)) return false;
+          for (Index k = 0; k < next; ++k) lower_[k][next] = 0;
+          std::fill_n(lower_[next], size, 0.0);
+          lower_[next][next] = 1;
+        }
       }
       eliminate(first, last, size - last);
     }
     return true;
   }
 
-  /// Replaces b by A⁻¹b.
+  /// Zeros, as many as the solves below need.
+  Column padded() const { return Column::Zero(lower_.columns()); }
+
+  /// Replaces x by A⁻¹x.
+  void solve_padded(Column& x) const {
+    vectorized([l = lower_.all(), at = x.data()]()
+                   __attribute__((always_inline)) { forward(l, at); });
+    solve_back(x, size_);
+  }
+
+  /// Replaces x, which is zero from `count` on, by L⁻ᵀx.
+  void solve_back(Column& x, Index count) const {
+    vectorized([l = lower_.slice(0, round_up(count, step)), at = x.data()]()
+                   __attribute__((always_inline)) { backward(l, at); });
+  }
+
+  /// Replaces b, which has no padding, by A⁻¹b.
   void solve(Column& b) const {
-    Column padded = Column::Zero(lower_.columns());
-    std::copy_n(b.data(), size_, padded.data());
-    vectorized([l = lower_.all(), x = padded.data()]() __attribute__((always_inline)) {
-      forward(l, x);
-      backward(l, x);
-    });
-    std::copy_n(padded.data(), size_, b.data());
+    Column x = padded();
+    std::copy_n(b.data(), size_, x.data());
+    solve_padded(x);
+    std::copy_n(x.data(), size_, b.data());
   }
 
  private:
@@ -73,12 +98,13 @@ class PlainCholesky {
                            none);
   }
 
-  bool factor_step(Index first) const {
-    return vectorized([l = lower_.all(), first]() __attribute__((always_inline)) {
-      for (Index j = first; j < first + step; ++j) {
+  /// Finishes the step of columns at `first`, from `next` on. Returns the column where it stopped.
+  Index factor_step(Index first, Index next, Scalar least_pivot) const {
+    return vectorized([=, l = lower_.all()]() __attribute__((always_inline)) {
+      for (Index j = next; j < first + step; ++j) {
         Scalar pivot = l[j][j];
         for (Index k = first; k < j; ++k) pivot -= square(l[k][j]);
-        if (!(pivot > 0)) return false;
+        if (!(pivot > least_pivot)) return j;
         const P factor = P::all(1 / std::sqrt(pivot));
         for (Index i = first; i < l.count; i += step) {
           P values = P::load(l[j] + i);
@@ -89,7 +115,7 @@ class PlainCholesky {
         l[j][j] = std::sqrt(pivot);
         for (Index i = first; i < j; ++i) l[j][i] = 0;
       }
-      return true;
+      return first + step;
     });
   }
 

@@ -2,58 +2,12 @@
 
 #include <algorithm>
 
-#include "foldwise/core/numeric/panel.hpp"
+#include "foldwise/core/numeric/outer_products.hpp"
 
-// The two matrix products that the linear models spend their time in. Eigen's own are fixed to the
-// instruction set of the build and repack their operands, which costs as much as a thin product.
+// Products aᵀ b, whose long dimension is the inner one; outer_products.hpp has a b. Eigen's own are
+// fixed to the instruction set of the build and repack their operands, which costs as much as a
+// thin product.
 namespace foldwise::detail {
-
-enum class Update { replace, subtract };
-
-/// 16 rows by Width columns of a product, held in registers over the whole inner dimension.
-template <int Width, Update How>
-[[gnu::always_inline]] inline void product_tile(const Columns& a, Index row, const double* b,
-                                                Index b_stride, double* out, Index out_stride) {
-  Doubles sums[static_cast<std::size_t>(Width)][4] = {};
-  const double* column = a.data + row;
-  for (Index k = 0; k < a.count; ++k, column += a.stride) {
-    Doubles factors[static_cast<std::size_t>(Width)];
-    unrolled<Width>([&](Index j) { factors[j] = Doubles::all(b[k + j * b_stride]); });
-    unrolled<4>([&](Index v) {
-      const Doubles values = load_once(column + 4 * v);
-      unrolled<Width>([&](Index j) { sums[j][v] = mul_add(values, factors[j], sums[j][v]); });
-    });
-  }
-  unrolled<Width>([&](Index j) {
-    unrolled<4>([&](Index v) {
-      double* to = out + j * out_stride + row + 4 * v;
-      (How == Update::replace ? sums[j][v] : Doubles::load(to) - sums[j][v]).store(to);
-    });
-  });
-}
-
-/// out = a b, or out -= a b. b is column-major, a.count by out.count, with columns b_stride apart.
-template <Update How = Update::replace>
-void multiply(Columns a, const double* b, Index b_stride, Columns out) {
-  vectorized([=]() __attribute__((always_inline)) {
-    for (Index row = 0; row < a.height; row += Panel::padding) {
-      for (Index j = 0; j < out.count;) {
-        const Index left = out.count - j;
-        const double* factors = b + j * b_stride;
-        if (left == 1) {
-          product_tile<1, How>(a, row, factors, b_stride, out[j], out.stride);
-          j += 1;
-        } else if (left == 2 || left == 4) {
-          product_tile<2, How>(a, row, factors, b_stride, out[j], out.stride);
-          j += 2;
-        } else {
-          product_tile<3, How>(a, row, factors, b_stride, out[j], out.stride);
-          j += 3;
-        }
-      }
-    }
-  });
-}
 
 /// Adds the dot products of four columns with Width columns of b. Only the first `live` are kept.
 template <int Width>

@@ -5,8 +5,8 @@
 #include <optional>
 #include <utility>
 
-#include "foldwise/estimators/polynomial/cholesky.hpp"
 #include "foldwise/estimators/polynomial/frame.hpp"
+#include "foldwise/estimators/polynomial/gram_factor.hpp"
 #include "foldwise/estimators/polynomial/gram_sum.hpp"
 #include "foldwise/estimators/polynomial/least_squares.hpp"
 
@@ -52,7 +52,7 @@ class GramSystem {
   std::optional<Solution> solve(const PolynomialSetting& setting, bool with_root) {
     const Index terms = setting.terms;
     Dense system = normal_matrix(setting);
-    Cholesky<Dense> cholesky(system);
+    GramFactor<Dense> cholesky(system);
     Index rank = 1;
     for (Index term = 1; term < terms; ++term) rank += frame_.vanishes(term) ? 0 : 1;
     const bool rough = !cholesky.accurate() && setting.ridge == 0 && cholesky.dependent() == 0;
@@ -60,12 +60,12 @@ class GramSystem {
     if (!rough && !cholesky.accurate()) {
       if (!leeway_.dependence || !find_anchor(setting, cholesky)) return std::nullopt;
       system += anchor_.matrix;
-      cholesky = Cholesky<Dense>(system);
+      cholesky = GramFactor<Dense>(system);
       if (!cholesky.accurate()) return std::nullopt;
       rank -= anchor_.dependent;
     }
     Solution solution{cholesky.solve(right(terms)), rank, with_root ? cholesky.root() : Dense()};
-    if (rough) solution.rough = std::make_shared<const Cholesky<Dense>>(std::move(cholesky));
+    if (rough) solution.rough = std::make_shared<const GramFactor<Dense>>(std::move(cholesky));
     return solution;
   }
 
@@ -92,12 +92,12 @@ class GramSystem {
   }
 
   /// `failed` is the factor of the setting's own system.
-  bool find_anchor(const PolynomialSetting& setting, const Cholesky<Dense>& failed) {
+  bool find_anchor(const PolynomialSetting& setting, const GramFactor<Dense>& failed) {
     const bool standardized = setting.picks_by_standardized();
     if (anchor_.matrix.rows() == setting.terms && anchor_.standardized == standardized) return true;
-    std::optional<Cholesky<Dense>> unpenalized;
+    std::optional<GramFactor<Dense>> unpenalized;
     if (setting.ridge > 0) unpenalized.emplace(normal_matrix({setting.degree, setting.terms}));
-    const Cholesky<Dense>& cholesky = unpenalized ? *unpenalized : failed;
+    const GramFactor<Dense>& cholesky = unpenalized ? *unpenalized : failed;
     if (cholesky.dependent() == 0 || cholesky.rcond() <= least_rcond) return false;
 
     if (probe_.size() == 0) probe_.setZero(lower_.rows() - 1);

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "foldwise/core/list.hpp"
-#include "foldwise/estimators/polynomial/cholesky.hpp"
+#include "foldwise/estimators/polynomial/gram_factor.hpp"
 
 namespace foldwise::detail {
 
@@ -21,7 +21,7 @@ struct LeastSquares {
     Index rank = 0;
     Dense root = {};  ///< On request, W with W Wᵀ = (AᵀA + ridge TᵀT)⁻¹: |aᵀW|² is a's leverage.
     /// The factor of the normal equations, if the coefficients still need refining with it.
-    std::shared_ptr<const Cholesky<Dense>> rough = {};
+    std::shared_ptr<const GramFactor<Dense>> rough = {};
   };
 
   /// A column that others explain to within this share of its length is dependent.

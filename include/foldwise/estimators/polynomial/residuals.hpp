@@ -110,7 +110,7 @@ class RowCheck {
   };
 
   static void resolve(const Doubt& doubt, SplitFit<Dense>& fit) {
-    const Cholesky<Dense>* factor = doubt.rough.factor.get();
+    const GramFactor<Dense>* factor = doubt.rough.factor.get();
     if (factor == nullptr) {
       fit.probe = Vector();
       if (!is_finite(doubt.squares) || doubt.squares > square(LeastSquares<Dense>::dependence)) {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <optional>
 
-#include "foldwise/estimators/polynomial/cholesky.hpp"
+#include "foldwise/estimators/polynomial/gram_factor.hpp"
 
 namespace foldwise::detail {
 
@@ -15,7 +15,7 @@ namespace foldwise::detail {
 template <class Dense = Matrix>
 class ShiftedInverse {
  public:
-  using Column = typename Cholesky<Dense>::Column;
+  using Column = typename GramFactor<Dense>::Column;
 
   struct Parts {
     Column diagonal = {};

@@ -13,7 +13,7 @@ struct SplitFit {
   /// A slot whose solution still lacks digits, and the factor that gave it.
   struct Rough {
     Index slot = 0;
-    std::shared_ptr<const Cholesky<Dense>> factor = {};
+    std::shared_ptr<const GramFactor<Dense>> factor = {};
   };
 
   Dense coefficients = {};  ///< A column per slot, or none if the split is unsolved.

@@ -59,7 +59,7 @@ void absorb_rows(Matrix& upper, Columns rows) {
         heads[i] -= amounts[i];
       }
     }
-    multiply<Update::subtract>(vectors, products.data(), block, rest);
+    multiply<Into::subtract>(vectors, products.data(), block, rest);
   }
 }
 

@@ -74,7 +74,7 @@ class WideSystem {
     Index rank = centred_.rows();
     Dense system = gram_;
     system.diagonal().array() += ridge;
-    if (const Cholesky<Dense> cholesky(system); cholesky.accurate()) {
+    if (const GramFactor<Dense> cholesky(system); cholesky.accurate()) {
       const Column dual = cholesky.solve(target_);
       for (Index j = 0; j < size; ++j) slopes[j] = centred_.col(j).dot(dual);
     } else {

@@ -156,7 +156,7 @@ template <Task T, bool Both>
     Row* go_at = go.end();
     for (const Row *rows = from.rows + first, *end = rows + size; rows < end; rows += 8) {
       std::uint64_t bits = 0;
-      unrolled<4>([&](int k) __attribute__((always_inline)) {
+      unrolled<4>([&](Index k) __attribute__((always_inline)) {
         std::uint64_t pair = 0;  // Loads are what limits this loop.
         std::memcpy(&pair, rows + 6 - 2 * k, sizeof(pair));
         bits = 4 * bits + (leaves[pair & 0xffff'ffff] + std::uint64_t{2} * leaves[pair >> 32]);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "foldwise/core/checks.hpp"
+#include "foldwise/core/numeric/plain_cholesky.hpp"
 #include "foldwise/core/numeric/products.hpp"
 
 namespace foldwise::detail {
@@ -15,21 +16,18 @@ inline constexpr double least_rcond = 2e-7;
 /// G = D L Lᵀ D for a Gram matrix G, where D holds the columns' lengths. A column that the earlier
 /// ones explain, as far as G can show, is set aside: L has a row and column of the identity there.
 template <class Dense = Matrix>
-class Cholesky {
+class GramFactor {
  public:
   using Column = Eigen::Matrix<typename Dense::Scalar, Eigen::Dynamic, 1>;
 
   /// Reads the lower triangle.
-  explicit Cholesky(const Dense& gram)
-      : size_(gram.rows()), scales_(size_), factor_(size_, size_ + 1) {
+  explicit GramFactor(const Dense& gram) : size_(gram.rows()), scales_(size_), factor_(size_) {
     for (Index j = 0; j < size_; ++j) {
       scales_[j] = 1 / std::sqrt(gram(j, j) == 0 ? gram(0, 0) : gram(j, j));
       if (!is_finite(scales_[j]) || !is_finite(gram(j, j))) return;
     }
     for (Index j = 0; j < size_; ++j) {
-      double* column = factor_[j];
-      std::fill_n(column, factor_.height(), 0.0);
-      for (Index i = j; i < size_; ++i) column[i] = gram(i, j) * (scales_[i] * scales_[j]);
+      for (Index i = j; i < size_; ++i) factor_(i, j) = gram(i, j) * (scales_[i] * scales_[j]);
     }
     // The eigenvalues sum to at most the size, so the least is over the determinant / e.
     rcond_ = factorize() / (3 * real(size_) * std::sqrt(real(size_)));
@@ -46,7 +44,7 @@ class Cholesky {
   const Column& scales() const { return scales_; }
 
   Column solve(const Column& right) const {
-    Column values = padded();
+    Column values = factor_.padded();
     for (Index i = 0; i < size_; ++i) values[i] = scales_[i] * right[i];
     solve_scaled(values);
     return unscaled(values);
@@ -56,9 +54,9 @@ class Cholesky {
   Dense root() const {
     Dense root(size_, size_);
     for (Index j = 0; j < size_; ++j) {
-      Column values = padded();
+      Column values = factor_.padded();
       values[j] = 1;
-      substitute_back(values, j + 1);
+      factor_.solve_back(values, j + 1);
       root.col(j) = unscaled(values);
     }
     return root;
@@ -68,13 +66,12 @@ class Cholesky {
   Column null_vector(Index which) const {
     const auto& [column, row] = dependent_[which];
     Column values = row;
-    substitute_back(values, column);
+    factor_.solve_back(values, column);
     values[column] = 1;
     return unscaled(values);
   }
 
  private:
-  static constexpr Index block = Panel::padding;
   /// A pivot is the square of the share of a column's length that is left, and carries the
   /// rounding errors of G.
   static constexpr double least_pivot = 1e-12;
@@ -84,78 +81,23 @@ class Cholesky {
     Column row = {};  ///< Its row of L, negated.
   };
 
-  Column padded() const { return Column::Zero(factor_.height()); }
   Column unscaled(const Column& values) const { return scales_.cwiseProduct(values.head(size_)); }
 
-  /// values -= amount * column, from the pack that holds row `first` on.
-  [[gnu::always_inline]] void subtract(double* values, double amount, const double* column,
-                                       Index first) const {
-    for (Index i = first & ~Index{3}, end = size_; i < end; i += Doubles::size) {
-      mul_add(Doubles::all(-amount), Doubles::load(column + i), Doubles::load(values + i))
-          .store(values + i);
-    }
-  }
-
-  /// A block of columns at a time, so that most of the work is a product. Returns the determinant.
+  /// Returns the determinant.
   double factorize() {
+    factor_.factor(least_pivot, [&](Index j) {
+      dependent_.push_back({j, factor_.padded()});
+      for (Index k = 0; k < j; ++k) dependent_.back().row[k] = -factor_(j, k);
+      return true;
+    });
     double determinant = 1;
-    Dense rows(size_ > block ? size_ : 0, block);
-    for (Index first = 0; first < size_; first += block) {
-      const Index last = std::min(first + block, size_);
-      Columns below = factor_.all();
-      below.data += first;
-      below.height -= first;
-      for (Index k = 0; k < first; ++k) {
-        for (Index j = first; j < last; ++j) rows(k, j - first) = factor_[k][j];
-      }
-      if (first > 0) {
-        multiply<Update::subtract>(below.slice(0, first), rows.data(), rows.rows(),
-                                   below.slice(first, last - first));
-      }
-      for (Index j = first; j < last; ++j) determinant *= finish_column(first, j);
-    }
+    for (Index j = 0; j < size_; ++j) determinant *= square(factor_(j, j));
     return determinant;
-  }
-
-  double finish_column(Index first, Index j) {
-    double* column = factor_[j];
-    vectorized([&]() __attribute__((always_inline)) {
-      for (Index k = first; k < j; ++k) subtract(column, factor_[k][j], factor_[k], j);
-    });
-    if (!(column[j] > least_pivot)) set_aside(j);
-    const double pivot = column[j];
-    const double inverse = 1 / std::sqrt(pivot);
-    // The diagonal is kept apart, as reciprocals, so that whole packs of a column can be used.
-    factor_[size_][j] = inverse;
-    std::fill(column + first, column + j + 1, 0.0);
-    for (Index i = j + 1; i < size_; ++i) column[i] *= inverse;
-    return pivot;
-  }
-
-  void set_aside(Index j) {
-    dependent_.push_back({j, padded()});
-    for (Index k = 0; k < j; ++k) dependent_.back().row[k] = -std::exchange(factor_[k][j], 0.0);
-    std::fill_n(factor_[j], size_, 0.0);
-    factor_[j][j] = 1;
-  }
-
-  /// Solves with Lᵀ. The values from `count` on must be zero.
-  void substitute_back(Column& values, Index count) const {
-    vectorized([&, at = values.data()]() __attribute__((always_inline)) {
-      for (Index j = count; j-- > 0;) {
-        const Index first = j / block * block;
-        const double known = dot(factor_[j] + first, at + first, round_up(count, block) - first);
-        at[j] = (at[j] - known) * factor_[size_][j];
-      }
-    });
   }
 
   /// Solves with L Lᵀ, and returns the 1-norm of the solution.
   double solve_scaled(Column& values) const {
-    vectorized([&, at = values.data()]() __attribute__((always_inline)) {
-      for (Index j = 0; j < size_; ++j) subtract(at, at[j] *= factor_[size_][j], factor_[j], j + 1);
-    });
-    substitute_back(values, size_);
+    factor_.solve_padded(values);
     return values.template lpNorm<1>();
   }
 
@@ -175,7 +117,7 @@ class Cholesky {
 
   /// Hager's ascent to the largest column of the inverse, and Higham's alternating vector.
   double inverse_norm() const {
-    Column values = padded();
+    Column values = factor_.padded();
     for (Index i = 0; i < size_; ++i)
       values[i] = (i % 2 == 0 ? 1 : -1) * (1 + real(i) / real(size_));
     const double alternating = solve_scaled(values) / (1.5 * real(size_));
@@ -198,7 +140,7 @@ class Cholesky {
 
   Index size_;
   Column scales_;
-  Panel factor_;  ///< L below its diagonal, and a last column for that.
+  PlainCholesky<typename Dense::Scalar> factor_;
   List<Dependent> dependent_;
   double rcond_ = 0;
 };
