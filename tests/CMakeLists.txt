@@ -23,7 +23,7 @@ function(foldwise_add_test_folders name)
 endfunction()
 
 foldwise_add_test_folders(fitting core estimators preprocess resample)
-foldwise_add_test_folders(evaluation score evaluate ensemble io report)
+foldwise_add_test_folders(evaluation score evaluate ensemble check io report)
 
 foldwise_add_test_program(fast_math fast_math.cpp)
 target_compile_options(fast_math_tests PRIVATE -O2 -ffast-math

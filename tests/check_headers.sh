@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../include/foldwise"
 
 declare -A layer=([core]=0 [executors]=1 [resample]=1 [estimators]=2 [preprocess]=2 [score]=2
-  [evaluate]=3 [check]=4 [ensemble]=4 [report]=5 [io]=5)
+  [evaluate]=3 [check]=4 [ensemble]=4 [report]=5 [io]=6)
 upward=0
 while read -r header from to; do
   if ((layer[$to] > layer[$from])); then

@@ -20,16 +20,13 @@ TEMPLATE_TEST_CASE("exp and log of packs agree with the standard library", "[ker
   }
 }
 
-TEST_CASE("PlainCholesky solves with a sum of outer products", "[kernels]") {
+TEST_CASE("PlainCholesky solves a positive definite system", "[kernels]") {
   const fw::Index size = GENERATE(1, 4, 7, 50, 103);
   const fw::Matrix a = normal_matrix(size, 2 * size + 3, 1);
-  fw::detail::Panel panel(size, a.cols());
-  for (fw::Index j = 0; j < a.cols(); ++j) {
-    std::copy_n(&a(0, j), size, panel[j]);
-    panel.zero_padding(j);
-  }
   fw::detail::PlainCholesky<> cholesky(size);
-  cholesky.add_products(panel.all());
+  for (fw::Index j = 0; j < size; ++j) {
+    for (fw::Index i = j; i < size; ++i) cholesky(i, j) = a.row(i).dot(a.row(j));
+  }
   REQUIRE(cholesky.factor());
   const fw::Vector expected = normal_matrix(size, 1, 2);
   fw::Vector solved = a.lazyProduct(fw::Vector(a.transpose().lazyProduct(expected)));

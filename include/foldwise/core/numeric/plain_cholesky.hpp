@@ -24,12 +24,7 @@ class PlainCholesky {
   /// Of the lower triangle: A before factor(), and L after it.
   Scalar& operator()(Index row, Index column) const { return lower_[column][row]; }
 
-  /// Adds a aᵀ to A.
-  void add_products(ColumnsOf<Scalar> a) const {
-    a.height = lower_.columns();
-    Prefetch none;
-    outer_products<Scalar>(a, {a.data, a.stride, 1}, lower_.all(), Into::add_lower, none);
-  }
+  ColumnsOf<Scalar> lower() const { return lower_.all(); }
 
   /// False if A is not positive definite.
   [[nodiscard]] bool factor() {

@@ -176,7 +176,9 @@ class LogisticSolver {
   List<LinearFit> solve_by_rows(const Sample& train, const Scaling& own,
                                 const List<Index>& wanted) const {
     const Data& data = job_.data;
-    const RowCoordinates<Dense> space(data.x(), train, own, job_.preparation.standardize);
+    const RowCoordinates<Dense> space(
+        {data.x(), train, own, penalty_factors(own, own, job_.preparation.standardize)},
+        job_.executor);
     if (!space.sound()) return {};
     const auto reduced =
         classification(space.coordinates(), map(train, [&](Row row) { return data.class_of(row); }))

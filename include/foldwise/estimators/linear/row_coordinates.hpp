@@ -5,26 +5,19 @@
 #include <utility>
 
 #include "foldwise/core/numeric/plain_cholesky.hpp"
-#include "foldwise/estimators/linear/linear_fit.hpp"
+#include "foldwise/estimators/linear/wide_rows.hpp"
 
 namespace foldwise::detail {
 
-/// With more columns than rows, β = Xᵀa, where X is centred and in the penalty's units. If
-/// XXᵀ = LLᵀ, the same fit comes from the few columns of L, with γ = Lᵀa for β.
+/// If XXᵀ = LLᵀ, the same fit comes from the few columns of L, with γ = Lᵀa for β = Xᵀa.
 template <class Dense = Matrix>
 class RowCoordinates {
  public:
-  RowCoordinates(const Matrix& x, Span<Row> rows, const Scaling& basis, bool standardized)
-      : x_(&x),
-        rows_(rows),
-        basis_(&basis),
-        units_(basis),
-        products_(rows.size()),
-        lifts_(rows.size()) {
-    if (!standardized) units_.deviation = List<double>(x.cols(), 1.0);
-    for_each_slab([&](Index, Columns slab) { products_.add_products(slab); });
+  RowCoordinates(WideRows<Dense> rows, const Executor& executor)
+      : rows_(std::move(rows)), products_(rows_.size()), lifts_(rows_.size()) {
+    rows_.add_products(products_.lower(), executor);
     // Centred rows are dependent, so each is lifted a little into a direction of its own.
-    for (Index i = 0; i < rows.size(); ++i)
+    for (Index i = 0; i < rows_.size(); ++i)
       products_(i, i) += lifts_[i] = 1e-12 * products_(i, i) + 1e-290;
     sound_ = products_.factor();
   }
@@ -55,31 +48,12 @@ class RowCoordinates {
       std::copy_n(a.data(), size, amounts[k]);
       amounts.zero_padding(k);
     }
-    Dense theta = Dense::Zero(x_->cols() + 1, reduced.cols());
-    for (Index k = 0; k < reduced.cols(); ++k) theta(0, k) = reduced(0, k);
-    for_each_slab([&](Index first, Columns slab) {
-      add_cross_product(slab, amounts.all(), &theta(first + 1, 0), theta.rows());
-    });
-    return in_basis(std::move(theta), units_, *basis_);
+    const auto intercept = [&](Index k) { return reduced(0, k); };
+    return rows_.expand(map(sequence(reduced.cols()), intercept), amounts.all());
   }
 
  private:
-  /// Calls visit(first, columns of X from there) on a few columns at a time.
-  template <class Visit>
-  void for_each_slab(const Visit& visit) const {
-    constexpr Index most = 64;
-    const Panel slab(rows_.size(), most);
-    for (Index first = 0; first < x_->cols(); first += most) {
-      const Columns some = slab.slice(0, std::min(most, x_->cols() - first));
-      units_.load(*x_, rows_, some, first);
-      visit(first, some);
-    }
-  }
-
-  const Matrix* x_;
-  Span<Row> rows_;
-  const Scaling* basis_;
-  Scaling units_;
+  WideRows<Dense> rows_;
   PlainCholesky<typename Dense::Scalar> products_;
   List<double> lifts_;
   bool sound_ = false;

@@ -78,7 +78,8 @@ class SvmSolver {
     const List<double> cs = map(wanted, [&](Index place) { return cs_[place]; });
     std::optional<RowSpace<Dense>> space;
     if (data.columns() >= sample.rows.size())
-      space.emplace(data.x(), basis, sample.rows, factors, job_.executor);
+      space.emplace(WideRows<Dense>(data.x(), sample.rows, basis, factors), basis.weight,
+                    job_.executor);
     job_.executor.for_each(paths.size(), [&](Index k) {
       const List<double> signs = sample.signs(data, trained[paths.size() == 1 ? 1 : k]);
       List<Vector> found =

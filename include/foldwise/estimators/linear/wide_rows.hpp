@@ -1,0 +1,71 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <utility>
+
+#include "foldwise/core/executor.hpp"
+#include "foldwise/estimators/linear/linear_fit.hpp"
+
+namespace foldwise::detail {
+
+/// The training rows X, centred and in the penalty's units. With more columns than rows, β = Xᵀa,
+/// and a fit needs only the rows' products XXᵀ.
+template <class Dense = Matrix>
+class WideRows {
+ public:
+  /// `factors` are the penalty's, for the intercept and then each column of the basis.
+  WideRows(const Matrix& x, Span<Row> rows, const Scaling& basis, const Vector& factors)
+      : x_(&x), rows_(rows), basis_(&basis), units_(basis) {
+    for (Index j = 0; j < x.cols(); ++j)
+      units_.deviation[j] = basis.scale(j) * std::sqrt(factors[j + 1]);
+  }
+
+  Index size() const { return rows_.size(); }
+  Index columns() const { return x_->cols(); }
+
+  /// Adds XXᵀ to the lower triangle of `products`.
+  void add_products(Columns products, const Executor& executor) const {
+    const Index height = round_up(size(), Doubles::size);
+    for_each_slab([&](Index, Columns slab) {
+      executor.parallel_if(size() > 256).for_ranges(size(), 96, [&](Index start, Index count) {
+        const Columns below{slab.data + start, height - start, slab.stride, slab.count};
+        Prefetch none;
+        outer_products<double>(below, {below.data, below.stride, 1},
+                               {products[start] + start, below.height, products.stride, count},
+                               Into::add_lower, none);
+      });
+    });
+  }
+
+  /// θ in the basis, from an intercept and a padded column a for each margin.
+  Dense expand(Span<double> intercepts, Columns amounts) const {
+    Dense theta = Dense::Zero(columns() + 1, intercepts.size());
+    for (Index k = 0; k < intercepts.size(); ++k) theta(0, k) = intercepts[k];
+    for_each_slab([&](Index first, Columns slab) {
+      add_cross_product(slab, amounts, &theta(first + 1, 0), theta.rows());
+    });
+    return in_basis(std::move(theta), units_, *basis_);
+  }
+
+ private:
+  /// Calls visit(first, columns of X from there) on a few columns at a time.
+  template <std::invocable<Index, Columns> Visit>
+  void for_each_slab(const Visit& visit) const {
+    constexpr Index most = 64;
+    const Panel slab(size(), most);
+    for (Index first = 0; first < columns(); first += most) {
+      const Columns some = slab.slice(0, std::min(most, columns() - first));
+      units_.load(*x_, rows_, some, first);
+      visit(first, some);
+    }
+  }
+
+  const Matrix* x_;
+  Span<Row> rows_;
+  const Scaling* basis_;
+  Scaling units_;
+};
+
+}  // namespace foldwise::detail
