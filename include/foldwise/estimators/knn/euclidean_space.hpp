@@ -45,10 +45,11 @@ class Space<Distance> {
   }
 
   /// Offers each query's shortlist to a copy of `receiver`, one per thread. Where that is not
-  /// enough, it searches again by exact distances.
+  /// enough, it searches again by exact distances. `answered` hears of each block of queries.
   template <class Receiver>
-  void search(Span<Query<Space>> queries, const Receiver& receiver,
-              const Executor& executor) const {
+  void search(
+      Span<Query<Space>> queries, const Receiver& receiver, const Executor& executor,
+      FunctionRef<void(Index)> answered = [](Index) {}) const {
     for_each_part(queries, executor, [&](Part& part) {
       Receiver own = receiver;
       while (part.advance()) {
@@ -64,6 +65,7 @@ class Space<Distance> {
             own.take(part.query(q), part.neighbours(q));
           }
         }
+        answered(part.size());
       }
     });
   }

@@ -54,8 +54,9 @@ class Space {
   /// Gives each query's neighbours to a copy of `receiver`, one per thread. If that only wants a
   /// shortlist, ties are cut off.
   template <class Receiver>
-  void search(Span<Query<Space>> queries, const Receiver& receiver,
-              const Executor& executor) const {
+  void search(
+      Span<Query<Space>> queries, const Receiver& receiver, const Executor& executor,
+      FunctionRef<void(Index)> answered = [](Index) {}) const {
     const Index columns = scaling_.columns();
     executor.for_ranges(queries.size(), 32, [&](Index first, Index count) {
       const Span<Query<Space>> block = queries.slice(first, count);
@@ -88,6 +89,7 @@ class Space {
               {found, whole ? std::numeric_limits<double>::max() : found.back().distance, true});
         }
       }
+      answered(count);
     });
   }
 

@@ -57,7 +57,6 @@ class KnnWork {
       for (Index i = first; i < first + count; ++i) {
         pending[i]->twins.copy_answers(asked.voters, pending[i]->k);
       }
-      outcome.finished(real(count));
     });
   }
 
@@ -198,18 +197,24 @@ class KnnWork {
         const auto training = training_of(asked, *splits[i]);
         if (asked.outcome.wants_models()) keep_models(asked.outcome, *splits[i], training);
         if (training->space != common_) return search_alone(*splits[i], *training);
-        sharing[i] = training;
+        if (!splits[i]->places.empty()) sharing[i] = training;
       });
+      if (!sharing[i]) asked.outcome.finished(1);
     });
     Index total = 0;
     for (Index i = 0; i < splits.size(); ++i) total += sharing[i] ? splits[i]->places.size() : 0;
+    if (total == 0) return;
+    const Index sharers = splits.size() - std::count(sharing.begin(), sharing.end(), nullptr);
+    const auto answered = [&](Index count) {
+      asked.outcome.finished(real(count * sharers) / real(total));
+    };
     List<Query<Rows>> queries;
     queries.reserve(total);
     for (Index i = 0; i < splits.size(); ++i) {
       if (sharing[i]) add_queries(asked.plan, *splits[i], *sharing[i], queries);
     }
-    const auto search_all = [&] { common_->search(queries, poll, job_.executor); };
-    if (queries.empty() || asked.outcome.attempt(Span<Index>(), 0, search_all)) return;
+    const auto search_all = [&] { common_->search(queries, poll, job_.executor, answered); };
+    if (asked.outcome.attempt(Span<Index>(), 0, search_all)) return;
     // Only the splits that are to blame for a failure may fail.
     for (Index i = 0; i < splits.size(); ++i) {
       if (!sharing[i]) continue;
