@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <concepts>
+#include <cstddef>
+#include <cstdint>
 #include <memory>
-#include <new>
 
 #include "foldwise/core/numeric/simd.hpp"
 
@@ -38,16 +39,16 @@ class PanelOf {
       : stride_(round_up(capacity, padding) + 2 * Pack<Scalar>::size),
         columns_(columns),
         rows_(capacity),
-        data_(static_cast<Scalar*>(::operator new(
-            static_cast<std::size_t>(stride_ * columns) * sizeof(Scalar), alignment))) {}
+        storage_(new Scalar[static_cast<std::size_t>(stride_ * columns + 2 * Pack<Scalar>::size)]),
+        data_(aligned(storage_.get())) {}
 
   Index rows() const { return rows_; }
   Index height() const { return round_up(rows_, padding); }
   Index columns() const { return columns_; }
   void set_rows(Index rows) { rows_ = rows; }
 
-  Scalar* operator[](Index column) const { return data_.get() + column * stride_; }
-  ColumnsOf<Scalar> all() const { return {data_.get(), height(), stride_, columns_}; }
+  Scalar* operator[](Index column) const { return data_ + column * stride_; }
+  ColumnsOf<Scalar> all() const { return {data_, height(), stride_, columns_}; }
   ColumnsOf<Scalar> slice(Index first, Index count) const { return all().slice(first, count); }
 
   void zero_padding(Index column) const {
@@ -59,15 +60,17 @@ class PanelOf {
   }
 
  private:
-  static constexpr std::align_val_t alignment{64};
-  struct Release {
-    void operator()(Scalar* data) const { ::operator delete(data, alignment); }
-  };
+  /// The first place on a cache line. An aligned `new` costs several times a plain one, which
+  /// shows on small data.
+  static Scalar* aligned(Scalar* start) {
+    return start + -reinterpret_cast<std::uintptr_t>(start) % 64 / sizeof(Scalar);
+  }
 
   Index stride_;
   Index columns_;
   Index rows_;
-  std::unique_ptr<Scalar, Release> data_;
+  std::unique_ptr<Scalar[]> storage_;
+  Scalar* data_;
 };
 
 using Panel = PanelOf<double>;

@@ -42,6 +42,8 @@ class Frame {
   /// squares.
   Frame(const Expansion& expansion, Span<double> sums, Span<double> squares)
       : expansion_(&expansion), empty_(squares[0] == 0) {
+    mean_.reserve(expansion.basis.columns() + 1);
+    deviation_.reserve(expansion.basis.columns() + 1);
     const auto add = [&](Index place) {
       mean_.push_back(sums[place] / squares[0]);
       deviation_.push_back(
@@ -76,9 +78,10 @@ class Frame {
   /// The first `terms` terms, in the monomials of the standardised columns or of the raw ones.
   Monomials::Change change(Index terms, bool standardized) const {
     if (!standardized) return raw_change(*expansion_, terms);
-    const List<double> slope = map(sequence(mean_.size() - 1), [&](Index j) {
-      return deviation_[j] > 0 ? deviation_[j] : 1 / expansion_->basis.scale(j);
-    });
+    List<double> slope = deviation_;
+    for (Index j = 0; j + 1 < slope.size(); ++j) {
+      if (!(slope[j] > 0)) slope[j] = 1 / expansion_->basis.scale(j);
+    }
     return expansion_->monomials->substitute(terms, slope, mean_);
   }
 
@@ -96,7 +99,9 @@ template <class Dense = Matrix>
 Matrix penalty_matrix(const Monomials::Change& change) {
   Monomials::Change rows(change.size());
   for (Index term = 0; term < change.size(); ++term) {
-    for (const auto& entry : change[term]) rows[entry.term].push_back({term, entry.value});
+    for (const auto& entry : change[term]) {
+      if (entry.term > 0) rows[entry.term].push_back({term, entry.value});
+    }
   }
   Matrix penalty(change.size(), change.size());
   penalty.setZero();

@@ -29,7 +29,7 @@ class GramSystem {
       : lower_(std::move(gram.lower)),
         fills_(std::move(gram.fills)),
         frame_(expansion, {lower_.data(), lower_.rows()},
-               map(sequence(lower_.rows()), [&](Index j) { return lower_(j, j); })),
+               {Column(lower_.diagonal()).data(), lower_.rows()}),
         leeway_(leeway) {}
 
   const Frame<Dense>& frame() const { return frame_; }

@@ -93,6 +93,7 @@ class Monomials {
         found->value += value;
       };
       const Index j = column(term);
+      change[term].reserve(2 * change[parent(term)].size());
       for (const Entry& entry : change[parent(term)]) {
         add(entry.term, entry.value * shift[j]);
         add(times(entry.term, j), entry.value * slope[j]);
