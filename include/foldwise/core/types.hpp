@@ -38,6 +38,13 @@ concept Task = std::same_as<T, Regression> || std::same_as<T, Classification>;
 
 namespace detail {
 
+/// Vector, as a dependent type: a template's expressions on it are not compiled until it is used.
+template <class Dense>
+using VectorOf = Eigen::Matrix<typename Dense::Scalar, Eigen::Dynamic, 1>;
+
+/// 2^64 over the golden ratio. Multiplying by it mixes a word's bits into the high ones.
+inline constexpr std::uint64_t golden_bits = 0x9e37'79b9'7f4a'7c15;
+
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 inline constexpr double epsilon = std::numeric_limits<double>::epsilon();

@@ -9,8 +9,6 @@
 // Packs of whole numbers, and the ways between packs and words of bits.
 namespace foldwise::detail {
 
-using Integers = Pack<std::int32_t>;
-
 /// The lowest `count` bits, for a count from 1 to 64.
 constexpr std::uint64_t low_bits(Index count) { return ~std::uint64_t{0} >> (64 - count); }
 
@@ -22,22 +20,22 @@ constexpr std::uint64_t bits_per_byte(std::uint64_t word) {
 }
 
 /// The bytes of `word`, a lane each and the lowest first.
-[[gnu::always_inline]] inline Integers bytes_of(std::uint64_t word) {
+[[gnu::always_inline]] inline Ints bytes_of(std::uint64_t word) {
   using Bytes [[gnu::vector_size(32)]] = std::uint8_t;
   const auto copies = reinterpret_cast<Bytes>(Doubles::Bits{} + static_cast<std::int64_t>(word));
   // clang-format off
-  return {reinterpret_cast<Integers::Lanes>(__builtin_shufflevector(copies, copies,
+  return {reinterpret_cast<Ints::Lanes>(__builtin_shufflevector(copies, copies,
        0,  0,  0,  0,  1,  1,  1,  1,  2,  2,  2,  2,  3,  3,  3,  3,
       20, 20, 20, 20, 21, 21, 21, 21, 22, 22, 22, 22, 23, 23, 23, 23)) & 0xff};
   // clang-format on
 }
 
-[[gnu::always_inline]] inline Floats as_floats(const Integers& values) {
+[[gnu::always_inline]] inline Floats as_floats(const Ints& values) {
   return {__builtin_convertvector(values.lanes, Floats::Lanes)};
 }
 
 /// The lower four lanes, or the upper.
-[[gnu::always_inline]] inline Doubles half_as_doubles(const Integers& values, int half) {
+[[gnu::always_inline]] inline Doubles half_as_doubles(const Ints& values, int half) {
   using Wide [[gnu::vector_size(64)]] = double;
   const Wide wide = __builtin_convertvector(values.lanes, Wide);
   return {half == 0 ? __builtin_shufflevector(wide, wide, 0, 1, 2, 3)
@@ -47,14 +45,14 @@ constexpr std::uint64_t bits_per_byte(std::uint64_t word) {
 // Against a positive limit, floats compare as their bits do. Given a constant float, g++ would turn
 // min and max into a comparison and a blend.
 [[gnu::always_inline]] inline Floats at_most(const Floats& values, float limit) {
-  const Integers bits{reinterpret_cast<Integers::Lanes>(values.lanes)};
+  const Ints bits{reinterpret_cast<Ints::Lanes>(values.lanes)};
   return {reinterpret_cast<Floats::Lanes>(
-      min(bits, Integers::all(std::bit_cast<std::int32_t>(limit))).lanes)};
+      min(bits, Ints::all(std::bit_cast<std::int32_t>(limit))).lanes)};
 }
 [[gnu::always_inline]] inline Floats at_least(const Floats& values, float limit) {
-  const Integers bits{reinterpret_cast<Integers::Lanes>(values.lanes)};
+  const Ints bits{reinterpret_cast<Ints::Lanes>(values.lanes)};
   return {reinterpret_cast<Floats::Lanes>(
-      max(bits, Integers::all(std::bit_cast<std::int32_t>(limit))).lanes)};
+      max(bits, Ints::all(std::bit_cast<std::int32_t>(limit))).lanes)};
 }
 
 template <class Scalar>

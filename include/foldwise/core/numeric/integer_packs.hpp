@@ -8,7 +8,6 @@
 // Exact dot products of 16-bit integers, which x86 takes at twice the rate of floats.
 namespace foldwise::detail {
 
-using Ints = Pack<std::int32_t>;
 using Shorts = Pack<std::int16_t>;
 using EightShorts [[gnu::vector_size(16)]] = std::int16_t;
 

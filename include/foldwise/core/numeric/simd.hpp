@@ -84,6 +84,7 @@ struct Pack {
 
 using Doubles = Pack<double>;
 using Floats = Pack<float>;
+using Ints = Pack<std::int32_t>;
 
 /// The lanes that hold NaN. It reads the bits, for the same reason as is_nan.
 [[gnu::always_inline]] inline Doubles::Mask gaps_in(const Doubles& values) {

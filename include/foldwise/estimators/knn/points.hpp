@@ -34,7 +34,7 @@ class Points {
         sum = std::rotl(sum, 23) + std::bit_cast<std::uint64_t>(point[j]);
       }
       for (Index j = x.cols(); j < stride_; ++j) point[j] = 0;
-      hashes_[i] = (sum ^ sum >> 32) * 0x9e37'79b9'7f4a'7c15;
+      hashes_[i] = (sum ^ sum >> 32) * golden_bits;
     }
   }
 

@@ -10,10 +10,6 @@
 
 namespace foldwise::detail {
 
-/// A θ or a gradient. It is Vector, but as a dependent type it costs nothing until it is used.
-template <class Dense>
-using VectorOf = Eigen::Matrix<typename Dense::Scalar, Eigen::Dynamic, 1>;
-
 constexpr Index class_pairs(Index margins) {
   return margins == 1 ? 1 : margins * (margins - 1) / 2;
 }

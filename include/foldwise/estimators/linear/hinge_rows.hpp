@@ -54,7 +54,7 @@ class HingeRows {
   /// Each row's margin is its own, between 1 + 1e-9 and 1 + 2e-9. So rows never tie, which would
   /// make pivots cycle, and the relative duality gap grows by at most 4e-9.
   double margin(Index place) const {
-    auto bits = static_cast<std::uint64_t>(place + salt_) * 0x9e37'79b9'7f4a'7c15;
+    auto bits = static_cast<std::uint64_t>(place + salt_) * golden_bits;
     bits = (bits ^ bits >> 32) * 0xd6e8'feb8'6659'fd93;
     return 1 + 1e-9 + 1e-9 * 0x1p-32 * real(static_cast<std::int64_t>(bits >> 32));
   }

@@ -8,11 +8,6 @@
 
 namespace foldwise::detail {
 
-/// Vector, under a name that keeps templates from instantiating its expressions until they are
-/// used.
-template <class Dense>
-using VectorOf = Eigen::Matrix<typename Dense::Scalar, Eigen::Dynamic, 1>;
-
 /// out += factor * values, over whole packs.
 [[gnu::always_inline]] inline void add_multiple(double factor, const double* values, double* out,
                                                 Index size) {

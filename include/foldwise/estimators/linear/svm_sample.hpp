@@ -66,7 +66,7 @@ class SvmSample {
       const double* values = data.x().data() + j * data.rows();
       for (Index i = 0, size = sample.size(); i < size; ++i) {
         const auto next = std::bit_cast<std::uint64_t>(values[sample[i]]);
-        hashes[i] = (std::rotl(hashes[i], 29) ^ next) * 0x9e37'79b9'7f4a'7c15;
+        hashes[i] = (std::rotl(hashes[i], 29) ^ next) * golden_bits;
       }
     }
     const int width =

@@ -18,7 +18,7 @@ inline constexpr double least_rcond = 2e-7;
 template <class Dense = Matrix>
 class GramFactor {
  public:
-  using Column = Eigen::Matrix<typename Dense::Scalar, Eigen::Dynamic, 1>;
+  using Column = VectorOf<Dense>;
 
   /// Reads the lower triangle.
   explicit GramFactor(const Dense& gram) : size_(gram.rows()), scales_(size_), factor_(size_) {

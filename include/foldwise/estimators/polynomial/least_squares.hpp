@@ -14,7 +14,7 @@ namespace foldwise::detail {
 /// A template, so that only programs that fit a polynomial pay to compile the decompositions.
 template <class Dense = Matrix>
 struct LeastSquares {
-  using Column = Eigen::Matrix<typename Dense::Scalar, Eigen::Dynamic, 1>;
+  using Column = VectorOf<Dense>;
 
   struct Solution {
     Column coefficients;

@@ -61,8 +61,7 @@ class ClassCounts {
         Row* to = of(pack, k);
         const Row* from = other.of(pack, k);
         for (Index i = window.first * lanes, end = window.end * lanes; i < end; i += lanes)
-          mul_add(Integers::all(sign), Integers::load(from + i), Integers::load(to + i))
-              .store(to + i);
+          mul_add(Ints::all(sign), Ints::load(from + i), Ints::load(to + i)).store(to + i);
       }
     });
   }

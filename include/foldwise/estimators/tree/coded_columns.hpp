@@ -45,7 +45,7 @@ struct CodedColumn {
     Code* out = codes.data();
     for (Index row = 0, rows = codes.size(); row < rows; ++row) {
       const auto key = std::bit_cast<std::uint64_t>(values[row]);
-      std::uint64_t slot = (key ^ key >> 32) * 0x9e37'79b9'7f4a'7c15 >> (64 - bits);
+      std::uint64_t slot = (key ^ key >> 32) * golden_bits >> (64 - bits);
       while (keys[static_cast<std::size_t>(slots[slot])] != key) {
         if (slots[slot] != 0) {
           slot = (slot + 1) % slots.size();

@@ -90,8 +90,7 @@ class CountedScan {
                                             int half, const Doubles& squares,
                                             const Doubles& products) {
     const Index first = half * Doubles::size;
-    const Doubles found =
-        gain(half_as_doubles(Integers::load(level.left), half), squares, products);
+    const Doubles found = gain(half_as_doubles(Ints::load(level.left), half), squares, products);
     found.store(level.gains + first);
     max(Doubles::load(sweep.best + first), found).store(sweep.best + first);
     level.settled = true;
@@ -110,7 +109,7 @@ class CountedScan {
     Floats highest = Floats::all(bar);
     for_levels<Floats>(sweep, [&](Level& level, const Floats* squares,
                                   const Floats* products) __attribute__((always_inline)) {
-      const Floats rough = gain(as_floats(Integers::load(level.left)), *squares, *products);
+      const Floats rough = gain(as_floats(Ints::load(level.left)), *squares, *products);
       squares->store(level.squares);
       products->store(level.products);
       rough.store(level.rough_gains);
@@ -140,20 +139,20 @@ class CountedScan {
       one = {
           {}, k * sweep.pack->levels * lanes, node.totals[k], static_cast<float>(node.totals[k])};
     }
-    const Integers all = Integers::all(static_cast<Row>(node.rows));
-    const Integers too_few = Integers::all(static_cast<Row>(sweep.min_leaf - 1));
-    const Integers too_many = all - too_few;
+    const Ints all = Ints::all(static_cast<Row>(node.rows));
+    const Ints too_few = Ints::all(static_cast<Row>(sweep.min_leaf - 1));
+    const Ints too_many = all - too_few;
     const Window window = *sweep.window;
     Level* level = levels_.data() + sweep.pack->levels_before + window.first;
     // A comparison that holds is -1, so these three count down.
-    Integers cuts{};
+    Ints cuts{};
     Integers empty{};  // Levels that a lane has no row at or under.
     Integers full{};   // Levels that it has no row over.
-    Integers before{};
+    Ints before{};
     for (const Row *counts = sweep.counts + window.first * lanes,
                    *end = sweep.counts + window.end * lanes;
          counts < end; counts += lanes, ++level) {
-      Integers rows{};
+      Ints rows{};
       Sums squares[lanes / Sums::size] = {};
       Sums products[lanes / Sums::size] = {};
       const auto add = [&](int part, const Sums& count, const Sums& total)
@@ -162,7 +161,7 @@ class CountedScan {
                              products[part] = mul_add(count, total, products[part]);
                            };
       for (Running& one : running) {
-        const Integers sums = Integers::load(one.counts) + Integers::load(counts + one.offset);
+        const Ints sums = Ints::load(one.counts) + Ints::load(counts + one.offset);
         sums.store(one.counts);
         rows += sums;
         if constexpr (std::same_as<Sums, Floats>) {
@@ -174,11 +173,11 @@ class CountedScan {
       }
       const auto allowed = (before < rows) & (too_few < rows) & (rows < too_many);
       cuts += {allowed.bits};
-      empty += {(rows == Integers{}).bits};
+      empty += {(rows == Ints{}).bits};
       full += {(rows == all).bits};
       before = rows;
       rows.store(level->rows);
-      select(allowed, rows, Integers::all(-1)).store(level->left);
+      select(allowed, rows, Ints::all(-1)).store(level->left);
       visit(*level, squares, products);
     }
     (-cuts).store(sweep.cuts);

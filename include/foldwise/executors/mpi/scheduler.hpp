@@ -107,7 +107,7 @@ class MpiScheduler final : public Scheduler, public std::enable_shared_from_this
 
   static Subject mix(Subject subject, const auto& values) {
     const auto bytes = bytes_of(values.data(), std::ssize(values));
-    return subject * 0x9e37'79b9'7f4a'7c15 + std::hash<std::string_view>()(bytes);
+    return subject * golden_bits + std::hash<std::string_view>()(bytes);
   }
 
   void answer(const Placed& placed, const Plan& plan, Outcome& outcome) {
