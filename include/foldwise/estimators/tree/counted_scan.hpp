@@ -146,8 +146,8 @@ class CountedScan {
     Level* level = levels_.data() + sweep.pack->levels_before + window.first;
     // A comparison that holds is -1, so these three count down.
     Ints cuts{};
-    Integers empty{};  // Levels that a lane has no row at or under.
-    Integers full{};   // Levels that it has no row over.
+    Ints empty{};  // Levels that a lane has no row at or under.
+    Ints full{};   // Levels that it has no row over.
     Ints before{};
     for (const Row *counts = sweep.counts + window.first * lanes,
                    *end = sweep.counts + window.end * lanes;
