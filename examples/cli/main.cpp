@@ -40,6 +40,7 @@ void add_file_options(CLI::App& app, Arguments& arguments) {
   app.add_option("--groups", arguments.roles.groups, "A column whose equal values are never split");
   app.add_option("--time", arguments.roles.time, "A column of times, for --resample time");
   add_list(app, "--ignore", arguments.roles.ignore, "A column that is not a feature");
+  add_list(app, "--keep", arguments.roles.keep, "A feature, though it is named like an identifier");
 }
 
 /// "tab" is easier to type than the character.

@@ -24,6 +24,7 @@ struct Roles {
   std::string time = {};
   std::string folds = {};  ///< Only kept from the features; column_values() reads it.
   List<std::string> ignore = {};
+  List<std::string> keep = {};  ///< Features after all, though named like identifiers.
 };
 
 template <Task T>
@@ -36,8 +37,8 @@ struct TableData {
 namespace detail::csv {
 
 /// Why a column makes no feature, or nothing if it makes one.
-inline std::string_view reason_to_leave_out(const Column& column, Span<Index> rows) {
-  if (named_like_id(column)) return "it is named like an identifier (rename it to use it)";
+inline std::string_view reason_to_leave_out(const Column& column, Span<Index> rows, bool kept) {
+  if (!kept && named_like_id(column)) return "it is named like an identifier (--keep uses it)";
   require(column.problem.empty(), column.problem);
   const auto has_value = [&](Index row) { return !is_nan(column.values[row]); };
   if (std::ranges::none_of(rows, has_value)) return "it has no values";
@@ -64,12 +65,16 @@ inline List<const Column*> feature_columns(const Table& table, const Roles& role
   require(!has_role[target], "Table: column ", shown(roles.target),
           " is the target, so it cannot be ignored or have another role");
 
+  List<char> kept(has_role.size(), false);
+  for (const std::string& name : roles.keep) kept[table.place_of(name)] = true;
+
   List<const Column*> features;
   List<std::string> left_out;
   for (Index j = 0; j < has_role.size(); ++j) {
     if (has_role[j] || j == target) continue;
     const Column& column = table.columns()[j];
-    if (const std::string_view reason = reason_to_leave_out(column, rows); !reason.empty()) {
+    if (const std::string_view reason = reason_to_leave_out(column, rows, kept[j] != 0);
+        !reason.empty()) {
       left_out.push_back(text("Left out column ", shown(column.name), ": ", reason, "."));
       continue;
     }
