@@ -8,6 +8,7 @@
 
 #include "foldwise/core/coefficients.hpp"
 #include "foldwise/core/numeric/distributions.hpp"
+#include "foldwise/score/interval.hpp"
 #include "foldwise/score/summary.hpp"
 
 namespace foldwise {
@@ -106,8 +107,7 @@ class BootstrapEstimate {
 
   template <std::floating_point Real>
   static Real tail_of(Real level) {
-    detail::require(detail::is_finite(level) && level > 0 && level < 1,
-                    "bootstrap: level = ", level, ", but it must be between 0 and 1, such as 0.95");
+    detail::require_level("bootstrap", level);
     return (1 - level) / 2;
   }
 

@@ -50,7 +50,7 @@ class Dictionary {
 
   [[gnu::always_inline]] Slot& probe(Octet key, const auto& matches) {
     const Index mask = slots_.size() - 1;
-    auto at = static_cast<Index>(key * 0x9E37'79B9'7F4A'7C15 >> shift_);  // Fibonacci hashing.
+    auto at = static_cast<Index>(key * golden_bits >> shift_);  // Fibonacci hashing.
     while (slots_[at].word != vacant && !matches(slots_[at])) at = (at + 1) & mask;
     return slots_[at];
   }
