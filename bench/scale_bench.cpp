@@ -4,6 +4,10 @@
 #include <fstream>
 #include <string>
 
+#if defined(__GLIBC__)
+#include <malloc.h>
+#endif
+
 #include "foldwise/foldwise.hpp"
 #include "support/data.hpp"
 
@@ -17,6 +21,9 @@ double peak_memory() {
   }
   double kilobytes = 0;
   status >> kilobytes;
+#if defined(__GLIBC__)
+  malloc_trim(0);  // Or what earlier jobs freed would count.
+#endif
   std::ofstream("/proc/self/clear_refs") << 5;
   return 1024 * kilobytes;
 }
