@@ -53,12 +53,14 @@ class LogisticSolver {
     if (loss_) solve_together(plan, splits, scalings, wanted, fits);
     List<Index> loners = sequence(splits.size());
     std::erase_if(loners, [&](Index i) { return fits[i].size() == wanted.size(); });
+    outcome.finished(real(splits.size() - loners.size()));
     job_.executor.for_each(loners.size(), [&](Index loner) {
       const Index i = loners[loner];
       fits[i].clear();
       outcome.attempt(sequence(outcome.slots()), splits[i], [&] {
         fits[i] = solve_alone(job_.data.weighted_rows(plan.train(splits[i])), scalings[i], wanted);
       });
+      outcome.finished(1);
     });
   }
 

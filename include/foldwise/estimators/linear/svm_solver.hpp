@@ -30,6 +30,7 @@ class SvmSolver {
       outcome.attempt(sequence(outcome.slots()), splits[i], [&] {
         fits[i] = solve_split(plan, splits[i], leaves_out, scalings[i], wanted);
       });
+      outcome.finished(1);
     });
   }
 

@@ -52,7 +52,6 @@ class LinearWork {
         return collect(group[i], scalings[group[i]], wanted, fits[i], outcome);
       });
       predict(plan, group, scalings, thetas, outcome);
-      outcome.finished(real(count));
     });
   }
 
