@@ -31,7 +31,7 @@ mkdir archive && tar -xzf packages/*.tar.gz -C archive --strip-components=1
 dpkg-deb --extract packages/*.deb debian
 for prefix in installed archive debian/usr; do "$prefix/bin/foldwise" --version; done
 
-eigen_only=(-DCMAKE_DISABLE_FIND_PACKAGE_{nlohmann_json,CLI11,Catch2,benchmark}=ON)
+eigen_only=(-DCMAKE_DISABLE_FIND_PACKAGE_{nlohmann_json,CLI11,Catch2,benchmark}"=ON")
 by_cmake find_package -DCMAKE_PREFIX_PATH="$work/installed" "${eigen_only[@]}"
 by_cmake fetch_content -DGIT_URL="file://$checkout" -DGIT_TAG="$(git -C "$checkout" rev-parse HEAD)" \
   "${eigen_only[@]}"

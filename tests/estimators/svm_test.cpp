@@ -33,6 +33,7 @@ double imbalance(const Classes& data, fw::Index positive, const fw::Vector& para
   wanted[0] = 0;
   fw::Vector size = wanted.cwiseAbs();
   fw::List<double> on_margin;
+  on_margin.reserve(width);  // Eigen offsets the pointer even if no row is on the margin.
   fw::List<double> bounds;
   fw::Vector z(width);
   for (fw::Index row = 0; row < data.rows(); ++row) {
