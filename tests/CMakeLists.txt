@@ -26,8 +26,7 @@ foldwise_add_test_folders(fitting core estimators preprocess resample)
 foldwise_add_test_folders(evaluation score evaluate ensemble check io report)
 
 foldwise_add_test_program(fast_math fast_math.cpp)
-target_compile_options(fast_math_tests PRIVATE -O2 -ffast-math
-                       $<$<CXX_COMPILER_ID:Clang>:-Wno-nan-infinity-disabled>)
+target_compile_options(fast_math_tests PRIVATE -O2 -ffast-math)
 
 add_subdirectory(executors)
 add_subdirectory(must_not_compile)

@@ -45,12 +45,14 @@ using VectorOf = Eigen::Matrix<typename Dense::Scalar, Eigen::Dynamic, 1>;
 /// 2^64 over the golden ratio. Multiplying by it mixes a word's bits into the high ones.
 inline constexpr std::uint64_t golden_bits = 0x9e37'79b9'7f4a'7c15;
 
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
-inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+// From their bits, because under -ffast-math clang warns of numeric_limits' own.
+inline constexpr std::uint64_t infinity_bits = 0x7ff0'0000'0000'0000;
+inline constexpr double infinity = std::bit_cast<double>(infinity_bits);
+inline constexpr double not_a_number =
+    std::bit_cast<double>(infinity_bits | std::uint64_t{1} << 51);
 inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
 // These tests read the bits, because -ffast-math folds std::isnan and std::isfinite to constants.
-inline constexpr std::uint64_t infinity_bits = 0x7ff0'0000'0000'0000;
 inline std::uint64_t magnitude_bits(double value) {
   return std::bit_cast<std::uint64_t>(value) & (~std::uint64_t{0} >> 1);
 }

@@ -79,7 +79,8 @@ class HingeNewton {
     double credit = spacing / 2;
     for (const Index i : band_) {
       const double chance = spacing > importance(i) ? importance(i) / spacing : 1;
-      if ((credit += chance * spacing) < spacing) continue;
+      credit += chance * spacing;
+      if (credit < spacing) continue;
       credit -= spacing;
       const double factor = std::sqrt(stiffness_ * set_.weights[i] / chance);
       const Columns to = panel_.all();
