@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Each header compiles alone, and includes only from its own layer or those below it.
 set -euo pipefail
+shopt -s globstar
 cd "$(dirname "$0")/../include/foldwise"
 
 declare -A layer=([core]=0 [executors]=1 [resample]=1 [estimators]=2 [preprocess]=2 [score]=2
@@ -15,7 +16,18 @@ done < <(grep -r '^#include "foldwise/' -- */ | sed -E 's|^(([a-z]+)/[^:]*):.*"f
 ((upward == 0))
 
 read -ra libraries <<<"$(pkg-config --cflags-only-I eigen3 ompi-cxx | sed 's/-I/-isystem /g')"
-find . -name '*.hpp' -print0 | xargs -0 -P "$(getconf _NPROCESSORS_ONLN)" -I '{}' \
-  clang++-19 -std=c++20 -fsyntax-only -Wall -Wextra -Wconversion -Werror -I .. "${libraries[@]}" \
-  -include '{}' -x c++ /dev/null
-echo "$(find . -name '*.hpp' | wc -l) headers compile alone"
+compile=(clang++-19 -std=c++20 -Wall -Wextra -Wconversion -Werror -I .. "${libraries[@]}")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# Parsing Eigen/Core would be half of the time, so the headers that include it anyway share that.
+echo '#include <Eigen/Core>' >"$work/eigen.hpp"
+"${compile[@]}" -x c++-header -fpch-instantiate-templates "$work/eigen.hpp" -o "$work/eigen.pch"
+for header in **/*.hpp; do
+  if "${compile[@]}" -MM -include "$header" -x c++ /dev/null | grep core/types.hpp >/dev/null; then
+    echo "-include-pch $work/eigen.pch -include $header"
+  else
+    echo "-include $header"
+  fi
+done | xargs -L 1 -P "$(getconf _NPROCESSORS_ONLN)" "${compile[@]}" -fsyntax-only -x c++ /dev/null
+echo "every header compiles alone"
