@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "foldwise/core/list.hpp"
 #include "foldwise/core/numeric/panel.hpp"
 
 namespace foldwise::detail {

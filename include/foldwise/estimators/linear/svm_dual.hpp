@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "foldwise/core/list.hpp"
 #include "foldwise/core/numeric/panel.hpp"
 
 namespace foldwise::detail {

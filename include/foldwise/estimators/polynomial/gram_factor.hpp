@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "foldwise/core/checks.hpp"
+#include "foldwise/core/list.hpp"
 #include "foldwise/core/numeric/plain_cholesky.hpp"
 #include "foldwise/core/numeric/products.hpp"
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "foldwise/core/data.hpp"
+#include "foldwise/core/dataset.hpp"
 
 namespace foldwise::detail {
 
