@@ -12,13 +12,12 @@ function(foldwise_add_test_program name)
   foldwise_add_executable(${name}_tests ${ARGN})
   target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name}_tests PRIVATE foldwise_test_main)
-    set(selection "")
+  set(selection "")
   if(CMAKE_CROSSCOMPILING)
     # Debian's cross libc comes without iconv's conversion modules.
     set(selection "~text is UTF-8 unless an encoding is named")
   endif()
   add_test(NAME ${name} COMMAND ${name}_tests ${selection})
-
 endfunction()
 
 # A program per group of folders: few enough to compile quickly, and enough to use several cores.
