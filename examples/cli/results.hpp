@@ -23,8 +23,7 @@ List<Run> run_models(const List<AnyEstimator<T>>& models, const Problem<T>& prob
   check_metrics(models, problem);
   const auto names = map(models, [](const AnyEstimator<T>& model) { return model.name(); });
   return detail::run_candidates(Span<AnyEstimator<T>>(models), names, problem.data,
-                                problem.resampler.plan(problem.data, problem.data.all_rows()),
-                                problem.options);
+                                problem.resampler, problem.options);
 }
 
 }  // namespace cli

@@ -19,7 +19,7 @@ TEST_CASE("a search in batches finds what one that keeps all predictions does") 
   const fw::Assessment whole = fw::assess(grid, data, folds, metrics);
   fw::List<fw::Progress> reports;
   const fw::Assessment batched = fw::detail::assess_in_batches(
-      grid, data, folds.plan(data, data.all_rows()), 2, metrics, {.search = true},
+      grid, data, folds.plan(data, data.all_rows()), 2, metrics, {.search = true}, fw::Executor(),
       {.progress = [&](fw::Progress progress) { reports.push_back(progress); }});
 
   REQUIRE(batched.runs.size() == 5);

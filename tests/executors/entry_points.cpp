@@ -61,6 +61,24 @@ struct Threshold {
   Model fit(const fw::Matrix& x, const fw::IntVector& /*y*/) const { return {x.col(0).mean()}; }
 };
 
+struct WatchedFolds {
+  std::function<void()> on_plan;
+
+  fw::Plan plan(const fw::Data& data, const fw::Sample& sample) const {
+    on_plan();
+    return fw::KFold{.folds = 4}.plan(data, sample);
+  }
+};
+
+struct WatchedMse : fw::Mse {
+  std::function<void()> on_score;
+
+  double of_row(const fw::Scored& rows, fw::Index i) const {
+    on_score();
+    return fw::Mse::of_row(rows, i);
+  }
+};
+
 /// A user's estimator and one of ours, whose bits depend on which splits it is asked together.
 fw::Grid<AnyRegressor> mixed_grid() {
   const Watched broken{[] { throw std::runtime_error("broken"); }};
@@ -95,43 +113,74 @@ Named<AnyRegressor> composites_of(const Watched& watched) {
   return wrapped_every_way(factors_of(watched));
 }
 
-Named<std::string> results_of_entry_points(const fw::Options& options) {
-  Named<std::string> results;
-  add_runs(results, options);
-  const auto add = [&](const char* name, const std::string& result) {
-    results.emplace_back(name, result);
-  };
+Named<std::function<std::string()>> entry_points(const fw::Options& options,
+                                                 const Watchers& watchers) {
   const auto data = noisy_curve({.rows = 53});
-  const fw::KFold folds{.folds = 4};
-  const fw::Mse mse;
+  const fw::AnyResampler folds = WatchedFolds{watchers.on_plan};
+  const WatchedMse mse{{}, watchers.on_score};
+  const fw::List<fw::Scorer> metrics{fw::Scorer(mse)};
   const auto grid = mixed_grid();
   const AnyRegressor& own = grid[0];
   const fw::Bootstrap draws{.draws = 9};
-  const auto mean = [](const fw::Vector& values) { return values.mean(); };
-  const auto runs = fw::search(grid, data, folds, options).runs();
+  const auto mean = [on_score = watchers.on_score](const fw::Vector& values) {
+    on_score();
+    return values.mean();
+  };
+  const auto runs = [=] { return fw::search(grid, data, folds, options).runs(); };
+  const fw::Protocol protocol{.resampler = folds, .inner = folds, .metrics = metrics};
 
-  add("search", bits(runs));
-  add("assess", printed(fw::assess(runs, {fw::Scorer(mse)}, {}, options)));
-  add("compare", printed(fw::compare(grid.candidates(), data, folds, mse, options)));
-  add("refit", bits(fw::refit(own, data, folds, options).predict(data.x())));
-  add("fitting_curve", bits(fw::fitting_curve(grid, data, mse, folds, options).points));
-  add("learning_curve",
-      bits(fw::learning_curve(own, data, mse, folds, {.points = 3}, options).lines[0].points));
-  add("importance", bits(fw::importance(own, data, mse, folds, {}, options).columns));
-  add("permutation_test",
-      bits(fw::permutation_test(own, data, folds, mse, {.count = 5}, options).by_chance));
-  add("calibrated_interval",
-      printed(fw::calibrated_interval(own, data, mse, {.folds = 3, .repeats = 2}, options)));
-  add("bootstrap_error", printed(fw::bootstrap_error(own, data, mse, draws, options)));
-  add("bootstrap", printed(fw::bootstrap(mean, data.y(), draws, options)));
-  add("jackknife", printed(fw::jackknife(mean, data.y(), {}, options)));
-  add("bootstrap_coefficients",
-      printed(fw::bootstrap_coefficients(Watched{}, data, draws, options)));
-  add("jackknife_coefficients", printed(fw::jackknife_coefficients(grid[1], data, {}, options)));
-  add("search_by_criterion", bits(fw::search_by_criterion(grid, data, options).scores(fw::Bic{})));
-  add("make_report",
-      printed(
-          fw::make_report<fw::Regression>({grid}, data, {.resampler = folds}, options).assessment));
+  return {
+      {"cross_validate", [=] { return bits(fw::cross_validate(own, data, folds, options)); }},
+      {"fit",
+       [=] {
+         return bits(
+             fw::fit(AnyRegressor(fw::Tuned{grid, folds, mse}), data, options).predict(data.x()));
+       }},
+      {"search", [=] { return bits(runs()); }},
+      {"assess", [=] { return printed(fw::assess(runs(), metrics, {}, options)); }},
+      {"assess a grid",
+       [=] { return printed(fw::assess(grid, data, folds, metrics, {}, options)); }},
+      {"compare",
+       [=] { return printed(fw::compare(grid.candidates(), data, folds, mse, options)); }},
+      {"refit", [=] { return bits(fw::refit(own, data, folds, options).predict(data.x())); }},
+      {"fitting_curve",
+       [=] { return bits(fw::fitting_curve(grid, data, mse, folds, options).points); }},
+      {"learning_curve",
+       [=] {
+         return bits(
+             fw::learning_curve(own, data, mse, folds, {.points = 3}, options).lines[0].points);
+       }},
+      {"importance",
+       [=] { return bits(fw::importance(own, data, mse, folds, {}, options).columns); }},
+      {"permutation_test",
+       [=] {
+         return bits(fw::permutation_test(own, data, folds, mse, {.count = 5}, options).by_chance);
+       }},
+      {"calibrated_interval",
+       [=] {
+         return printed(
+             fw::calibrated_interval(own, data, mse, {.folds = 3, .repeats = 2}, options));
+       }},
+      {"bootstrap_error",
+       [=] { return printed(fw::bootstrap_error(own, data, mse, draws, options)); }},
+      {"bootstrap", [=] { return printed(fw::bootstrap(mean, data.y(), draws, options)); }},
+      {"jackknife", [=] { return printed(fw::jackknife(mean, data.y(), {}, options)); }},
+      {"bootstrap_coefficients",
+       [=] { return printed(fw::bootstrap_coefficients(Watched{}, data, draws, options)); }},
+      {"jackknife_coefficients",
+       [=] { return printed(fw::jackknife_coefficients(grid[1], data, {}, options)); }},
+      {"search_by_criterion",
+       [=] { return bits(fw::search_by_criterion(grid, data, options).scores(fw::Bic{})); }},
+      {"make_report", [=] {
+         return printed(
+             fw::make_report<fw::Regression>({grid}, data, protocol, options).assessment);
+       }}};
+}
+
+Named<std::string> results_of_entry_points(const fw::Options& options) {
+  Named<std::string> results;
+  add_runs(results, options);
+  for (const auto& [name, call] : entry_points(options)) results.emplace_back(name, call());
   return results;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "foldwise/core/options.hpp"
@@ -8,7 +9,17 @@
 
 namespace support {
 
-/// What each function that takes Options returns under `options`, as bytes.
+/// Called from a user's code other than an estimator, whenever that runs.
+struct Watchers {
+  std::function<void()> on_plan = [] {};
+  std::function<void()> on_score = [] {};  ///< By a metric or a statistic.
+};
+
+/// A call of each function that takes Options, which returns its result as bytes.
+Named<std::function<std::string()>> entry_points(const fw::Options& options,
+                                                 const Watchers& watchers = {});
+
+/// The results of those calls, and of cross-validating every composite.
 Named<std::string> results_of_entry_points(const fw::Options& options);
 
 /// `watched` alone and inside each composite.

@@ -138,11 +138,41 @@ TEST_CASE("whatever ends the run on one rank ends it on all, and the next run is
   CHECK(predicted(Watched{}, {.executor = fw::Mpi{}}) == predicted(Watched{}, {.threads = 1}));
 }
 
-TEST_CASE("a rank that throws before its first fit leaves none waiting") {
-  const auto interrupt = [last = world().last()](fw::Progress) {
-    if (last) throw std::domain_error("interrupted");
+TEST_CASE(
+    "a resampler, metric, statistic or callback that throws on one rank ends the call on all") {
+  int calls = 0;
+  int fatal = 0;
+  const std::function<void()> strike = [&] {
+    if (world().last() && ++calls == fatal) throw std::domain_error("sick");
   };
-  CHECK_THROWS(predicted(Watched{}, {.progress = interrupt, .executor = fw::Mpi{}}));
+  fw::Options options{.executor = fw::Mpi{}};
+  Watchers watchers;
+  SECTION("resampler") { watchers.on_plan = strike; }
+  SECTION("metric or statistic") { watchers.on_score = strike; }
+  SECTION("callback") {
+    options.progress = [&](fw::Progress) { strike(); };
+  }
+  int tried = 0;
+  for (const auto& named : entry_points(options, watchers)) {
+    calls = fatal = 0;
+    named.second();
+    const int all = over_ranks(calls, MPI_MAX);
+    if (all == 0) continue;
+    // The first comes before any exchange, and the last after the last fit.
+    for (const int call : {1, all}) {
+      CAPTURE(named.first, call, all);
+      calls = 0;
+      fatal = call;
+      if (named.first == "fit" || named.first == "make_report") {
+        // A search takes the error for a failed split and goes on, out of step with the others.
+        CHECK_THROWS_WITH(named.second(), mentions("sick") || mentions("on all ranks or on none"));
+      } else {
+        CHECK_THROWS_WITH(named.second(), mentions("sick"));
+      }
+    }
+    ++tried;
+  }
+  CHECK(tried > 10);
 }
 
 TEST_CASE("ranks with different data or splits are refused") {

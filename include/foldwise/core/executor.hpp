@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <concepts>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <thread>
+#include <type_traits>
 #include <utility>
 
 #include "foldwise/core/errors.hpp"
@@ -61,11 +63,15 @@ class Executor {
     return scheduler_ && scheduler_->has_threads() && !detail::Turn::is_mine();
   }
 
+  /// Calls `action`. If it throws in one of several processes, this throws in all.
+  void agree(detail::FunctionRef<void()> action) const {
+    scheduler_ ? scheduler_->agree(action) : action();
+  }
+
   void check_stop() const {
-    const auto check = [&] {
+    agree([&] {
       if (stop_.stop_requested()) throw Cancelled();
-    };
-    scheduler_ ? scheduler_->agree(check) : check();
+    });
   }
 
   /// The Work that `prepare` makes, dealt out among processes if there are several.
@@ -99,4 +105,17 @@ class Executor {
   std::stop_token stop_;
 };
 
+namespace detail {
+
+/// Returns body(the executor that `options` asks for). A function that takes Options runs all of a
+/// user's code in here, resamplers and metrics too, so that processes all return or all throw.
+template <std::invocable<const Executor&> Body>
+auto with_executor(const Options& options, const Body& body) {
+  const Executor executor(options);
+  std::optional<std::invoke_result_t<const Body&, const Executor&>> result;
+  executor.agree([&] { result.emplace(body(executor)); });
+  return std::move(*result);
+}
+
+}  // namespace detail
 }  // namespace foldwise

@@ -118,12 +118,15 @@ using TaskOf = decltype(task_of(as_dataset(std::declval<const Input&>()...)));
 /// Fits any estimator on all of `data`.
 template <Task T, Estimator<T> E>
 ModelOf<E, T> fit(const E& estimator, const Dataset<T>& data, const Options& options = {}) {
-  const Plan plan = Plan::single(data.all_rows());
-  const auto prepared = Prepared::of(Span<E>(&estimator, 1), Job<T>{data, Executor(options)});
-  Outcome outcome(plan, data.classes(), prepared.request({}, true));
-  prepared.work(plan, outcome);
-  if (const Failure* failure = outcome.failure(0)) failure->raise();
-  return static_cast<const ModelOf<E, T>&>(*outcome.model(0, 0));
+  const ModelPointer model = detail::with_executor(options, [&](const Executor& executor) {
+    const Plan plan = Plan::single(data.all_rows());
+    const auto prepared = Prepared::of(Span<E>(&estimator, 1), Job<T>{data, executor});
+    Outcome outcome(plan, data.classes(), prepared.request({}, true));
+    prepared.work(plan, outcome);
+    if (const Failure* failure = outcome.failure(0)) failure->raise();
+    return outcome.model(0, 0);
+  });
+  return static_cast<const ModelOf<E, T>&>(*model);
 }
 
 /// Reached only by a mistake, which it names.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 
 #include "foldwise/core/function_ref.hpp"
@@ -24,6 +25,11 @@ enum class Sharing {
   across_splits,
   as_parts,  ///< As the estimators inside it. Any that it prepares later may share across splits.
   as_steps,  ///< As the estimators inside it. Any that it prepares later see a single split.
+};
+
+/// Carries what the user's callback threw past the hooks, which would take it for a failed fit.
+struct CallbackError {
+  std::exception_ptr error;
 };
 
 using LoopBody = FunctionRef<void(Index)>;

@@ -26,16 +26,18 @@ template <Task T, Estimator<T> E, Resampler R = KFold>
 FinalModel<ModelOf<E, T>, T> refit(const E& estimator, const Dataset<T>& data,
                                    const R& resampler = {}, const Options& options = {}) {
   using namespace detail;
-  const Plan plan = resampler.plan(data, data.all_rows());
-  const auto prepared =
-      Prepared::of(Span<E>(&estimator, 1), Job<T>{data, Executor(options), Demand::of(plan)});
-  const Run validation = make_runs(prepared, {name_of(estimator)}, data, plan, options)[0];
-  validation.require_success();
-  const Outcome whole = run(prepared, Plan::single(data.all_rows()), prepared.request({}, true));
-  if (const Failure* failure = whole.failure(0))
-    failure->raise(text(validation.name(), " failed on all rows: "));
-  return {static_cast<const ModelOf<E, T>&>(*whole.model(0, 0)),
-          CrossValidation<T, ModelOf<E, T>>(validation)};
+  return with_executor(options, [&](const Executor& executor) -> FinalModel<ModelOf<E, T>, T> {
+    const Plan plan = resampler.plan(data, data.all_rows());
+    const auto prepared =
+        Prepared::of(Span<E>(&estimator, 1), Job<T>{data, executor, Demand::of(plan)});
+    const Run validation = make_runs(prepared, {name_of(estimator)}, data, plan, options)[0];
+    validation.require_success();
+    const Outcome whole = run(prepared, Plan::single(data.all_rows()), prepared.request({}, true));
+    if (const Failure* failure = whole.failure(0))
+      failure->raise(text(validation.name(), " failed on all rows: "));
+    return {static_cast<const ModelOf<E, T>&>(*whole.model(0, 0)),
+            CrossValidation<T, ModelOf<E, T>>(validation)};
+  });
 }
 
 /// The fold models of a run as one model, with no further fit. Needs {.keep_models = true}.

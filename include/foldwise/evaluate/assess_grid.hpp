@@ -25,14 +25,14 @@ inline Options for_pass(Options options, Index pass, Index passes) {
 template <Task T, Estimator<T> E>
 Assessment assess_in_batches(const Grid<E>& grid, const Dataset<T>& data, const Plan& plan,
                              Index batch, List<Scorer> metrics, const Scope& scope,
-                             const Options& options) {
+                             const Executor& executor, const Options& options) {
   const auto run_some = [&](Index first, Index count, const Options& own) {
-    return run_candidates(Span<E>(grid.candidates()).slice(first, count),
-                          Span<std::string>(grid.labels()).slice(first, count).copy(), data, plan,
-                          own);
+    const Job<T> job{data, executor, Demand::of(plan)};
+    return make_runs(Prepared::of(Span<E>(grid.candidates()).slice(first, count), job),
+                     Span<std::string>(grid.labels()).slice(first, count).copy(), data, plan, own);
   };
   if (batch >= grid.size()) {
-    return assess(run_some(0, grid.size(), options), std::move(metrics), scope, options);
+    return assess_runs(run_some(0, grid.size(), options), std::move(metrics), scope, executor);
   }
   Assessment all{{}, std::move(metrics), scope};
   std::optional<Influences> source;
@@ -41,7 +41,7 @@ Assessment assess_in_batches(const Grid<E>& grid, const Dataset<T>& data, const 
     add_runs(all,
              run_some(first, std::min(batch, grid.size() - first),
                       for_pass(options, first / batch, divide_up(grid.size(), batch))),
-             options);
+             executor);
     for (Index i = first; i < all.runs.size(); ++i) {
       if (scope.detail == Detail::full) {
         if (!source) source.emplace(all.runs[0].influences(all.metrics[0], correction_blocks));
@@ -65,11 +65,14 @@ Assessment assess_in_batches(const Grid<E>& grid, const Dataset<T>& data, const 
 template <Task T, Estimator<T> E, Resampler R>
 Assessment assess(const Grid<E>& grid, const Dataset<T>& data, const R& resampler,
                   List<Scorer> metrics, Scope scope = {}, const Options& options = {}) {
-  const Plan plan = resampler.plan(data, data.all_rows());
-  const Index batch =
-      detail::affordable_candidates(plan, data.classes(), detail::declared_outputs<T>(grid[0]));
   scope.search = true;
-  return detail::assess_in_batches(grid, data, plan, batch, std::move(metrics), scope, options);
+  return detail::with_executor(options, [&](const Executor& executor) {
+    const Plan plan = resampler.plan(data, data.all_rows());
+    const Index batch =
+        detail::affordable_candidates(plan, data.classes(), detail::declared_outputs<T>(grid[0]));
+    return detail::assess_in_batches(grid, data, plan, batch, std::move(metrics), scope, executor,
+                                     options);
+  });
 }
 
 }  // namespace foldwise

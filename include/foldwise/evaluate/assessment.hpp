@@ -68,7 +68,7 @@ inline std::optional<Index> best_estimate(const Assessment& all) {
 inline constexpr Index brief_splits = 1000;
 
 /// Scores more runs, and gives them intervals if the scope has any.
-inline void add_runs(Assessment& all, const List<Run>& runs, const Options& options) {
+inline void add_runs(Assessment& all, const List<Run>& runs, const Executor& executor) {
   require(!all.metrics.empty(), "assess: there are no metrics, but at least one is needed");
   const Index first = all.runs.size();
   all.runs.append(runs);
@@ -76,7 +76,7 @@ inline void add_runs(Assessment& all, const List<Run>& runs, const Options& opti
   all.intervals.resize(all.runs.size());
   const bool full = all.scope.detail == Detail::full;
   if (full && !all.scope.search && runs.size() > 1) all.comparison.emplace(runs, all.metrics[0]);
-  Executor(options).for_each(runs.size(), [&](Index added) {
+  executor.for_each(runs.size(), [&](Index added) {
     const Index i = first + added;
     for (Index m = 0; m < all.metrics.size(); ++m) {
       Summary summary = all.runs[i].score(all.metrics[m], all.scope.detail);
@@ -94,20 +94,28 @@ inline void add_runs(Assessment& all, const List<Run>& runs, const Options& opti
   });
 }
 
+inline Assessment assess_runs(const List<Run>& runs, List<Scorer> metrics, const Scope& scope,
+                              const Executor& executor) {
+  require_same_splits("assess", runs);
+  Assessment all{{}, std::move(metrics), scope};
+  add_runs(all, runs, executor);
+  all.best = scope.search ? best_mean(all) : best_estimate(all);
+  if (scope.detail == Detail::full && all.best) {
+    all.expected = runs.size() > 1
+                       ? foldwise::corrected_score(all.runs, all.metrics[0], {.seed = scope.seed})
+                       : all.runs[0].interval(all.metrics[0]);
+  }
+  return all;
+}
+
 }  // namespace detail
 
 /// Scores, compares and ranks runs on the same splits. One that failed is kept, and cannot win.
 inline Assessment assess(const List<Run>& runs, List<Scorer> metrics, const Scope& scope = {},
                          const Options& options = {}) {
-  detail::require_same_splits("assess", runs);
-  Assessment all{{}, std::move(metrics), scope};
-  detail::add_runs(all, runs, options);
-  all.best = scope.search ? detail::best_mean(all) : detail::best_estimate(all);
-  if (scope.detail == Detail::full && all.best) {
-    all.expected = runs.size() > 1 ? corrected_score(all.runs, all.metrics[0], {.seed = scope.seed})
-                                   : all.runs[0].interval(all.metrics[0]);
-  }
-  return all;
+  return detail::with_executor(options, [&](const Executor& executor) {
+    return detail::assess_runs(runs, std::move(metrics), scope, executor);
+  });
 }
 
 }  // namespace foldwise

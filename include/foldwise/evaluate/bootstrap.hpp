@@ -42,10 +42,12 @@ inline BootstrapEstimate run_bootstrap(const Replicator& replicator, const Plan&
 template <Task T, StatisticOf<Dataset<T>> S>
 BootstrapEstimate bootstrap(const S& statistic, const Dataset<T>& data,
                             const Bootstrap& how = interval_draws, const Options& options = {}) {
-  const Plan draws = detail::draws_alone(how, data, data.weighted_rows(data.all_rows()));
-  return detail::run_bootstrap(
-      detail::replicator_of_statistic(statistic, data, draws.base(), options), draws, how, data,
-      options);
+  return detail::with_executor(options, [&](const Executor& executor) {
+    const Plan draws = detail::draws_alone(how, data, data.weighted_rows(data.all_rows()));
+    return detail::run_bootstrap(
+        detail::replicator_of_statistic(statistic, data, draws.base(), executor), draws, how, data,
+        options);
+  });
 }
 
 /// The same for a statistic of a vector, or of a matrix with a row per case.
@@ -62,10 +64,12 @@ template <Task T, GivesCoefficients<T> E>
 BootstrapEstimate bootstrap_coefficients(const E& estimator, const Dataset<T>& data,
                                          const Bootstrap& how = interval_draws,
                                          const Options& options = {}) {
-  const Plan draws = detail::draws_alone(how, data, data.weighted_rows(data.all_rows()));
-  return detail::run_bootstrap(
-      detail::replicator_of_coefficients(estimator, data, draws.base(), Demand::of(draws), options),
-      draws, how, data, options);
+  return detail::with_executor(options, [&](const Executor& executor) {
+    const Plan draws = detail::draws_alone(how, data, data.weighted_rows(data.all_rows()));
+    return detail::run_bootstrap(detail::replicator_of_coefficients(estimator, data, draws.base(),
+                                                                    Demand::of(draws), executor),
+                                 draws, how, data, options);
+  });
 }
 
 }  // namespace foldwise

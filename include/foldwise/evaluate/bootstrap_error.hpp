@@ -121,38 +121,41 @@ template <Task T, Estimator<T> E>
 List<BootstrapError> bootstrap_errors(Span<E> candidates, const Dataset<T>& data,
                                       const List<Scorer>& scorers, const Bootstrap& how,
                                       const Options& options) {
-  const Plan plan = how.plan(data, data.weighted_rows(data.all_rows()));
-  const auto prepared = Prepared::of(candidates, Job<T>{data, Executor(options), Demand::of(plan)});
-  const auto slot_of = [&](Index i) { return i / scorers.size(); };
-  auto tallies = map(sequence(candidates.size() * scorers.size()), [&](Index i) {
-    const Scorer& scorer = scorers[i % scorers.size()];
-    scorer.require_outputs(prepared.outputs[slot_of(i)], name_of(candidates[slot_of(i)]));
-    return OutOfBagScores(data, scorer);
-  });
-  const auto fit_all = [&](const Plan& splits, const auto& where, ProgressMeter* meter) {
-    Outcome outcome = run(prepared, splits, prepared.request(), meter);
-    for (Index slot = 0; slot < candidates.size(); ++slot) {
-      if (const Failure* failure = outcome.failure(slot))
-        failure->raise(text(name_of(candidates[slot]), " failed on ", where(failure->split), ": "));
-    }
-    return outcome;
-  };
-  const Outcome whole = fit_all(
-      Plan::single(plan.base(), data.all_rows()), [](Index) { return "all rows"; }, nullptr);
-  ProgressMeter meter(options, plan.size());
-  const auto test_size = [&](Index draw) { return plan.test(draw).size(); };
-  for_each_batch(plan, Index{1} << 21, test_size, [&](Index first, const Plan& batch) {
-    const Outcome outcome =
-        fit_all(batch, [&](Index draw) { return text("draw ", first + draw); }, &meter);
-    const Truth truth(data, batch);
-    for (Index i = 0; i < tallies.size(); ++i)
-      tallies[i].add(truth, outcome.predictions(slot_of(i)));
-  });
-  meter.finish();
-  return map(sequence(tallies.size()), [&](Index i) {
-    BootstrapError error = tallies[i].finish(whole.predictions(slot_of(i)), how.seed);
-    error.model = name_of(candidates[slot_of(i)]);
-    return error;
+  return with_executor(options, [&](const Executor& executor) {
+    const Plan plan = how.plan(data, data.weighted_rows(data.all_rows()));
+    const auto prepared = Prepared::of(candidates, Job<T>{data, executor, Demand::of(plan)});
+    const auto slot_of = [&](Index i) { return i / scorers.size(); };
+    auto tallies = map(sequence(candidates.size() * scorers.size()), [&](Index i) {
+      const Scorer& scorer = scorers[i % scorers.size()];
+      scorer.require_outputs(prepared.outputs[slot_of(i)], name_of(candidates[slot_of(i)]));
+      return OutOfBagScores(data, scorer);
+    });
+    const auto fit_all = [&](const Plan& splits, const auto& where, ProgressMeter* meter) {
+      Outcome outcome = run(prepared, splits, prepared.request(), meter);
+      for (Index slot = 0; slot < candidates.size(); ++slot) {
+        if (const Failure* failure = outcome.failure(slot))
+          failure->raise(
+              text(name_of(candidates[slot]), " failed on ", where(failure->split), ": "));
+      }
+      return outcome;
+    };
+    const Outcome whole = fit_all(
+        Plan::single(plan.base(), data.all_rows()), [](Index) { return "all rows"; }, nullptr);
+    ProgressMeter meter(options, plan.size());
+    const auto test_size = [&](Index draw) { return plan.test(draw).size(); };
+    for_each_batch(plan, Index{1} << 21, test_size, [&](Index first, const Plan& batch) {
+      const Outcome outcome =
+          fit_all(batch, [&](Index draw) { return text("draw ", first + draw); }, &meter);
+      const Truth truth(data, batch);
+      for (Index i = 0; i < tallies.size(); ++i)
+        tallies[i].add(truth, outcome.predictions(slot_of(i)));
+    });
+    meter.finish();
+    return map(sequence(tallies.size()), [&](Index i) {
+      BootstrapError error = tallies[i].finish(whole.predictions(slot_of(i)), how.seed);
+      error.model = name_of(candidates[slot_of(i)]);
+      return error;
+    });
   });
 }
 

@@ -191,11 +191,13 @@ class Calibrator {
 template <Task T, Estimator<T> E, DirectedMetricFor<T> M>
 Interval calibrated_interval(const E& estimator, const Dataset<T>& data, const M& metric,
                              const Calibration& calibration = {}, const Options& options = {}) {
-  const Scorer scorer = scorer_for<T>(metric);
-  const detail::Calibrator calibrator(data, scorer, calibration);
-  const Job<T> job{data, Executor(options), calibrator.demand()};
-  return calibrator.interval(Prepared::of(Span<E>(&estimator, 1), job), name_of(estimator),
-                             options);
+  return detail::with_executor(options, [&](const Executor& executor) {
+    const Scorer scorer = scorer_for<T>(metric);
+    const detail::Calibrator calibrator(data, scorer, calibration);
+    const Job<T> job{data, executor, calibrator.demand()};
+    return calibrator.interval(Prepared::of(Span<E>(&estimator, 1), job), name_of(estimator),
+                               options);
+  });
 }
 
 }  // namespace foldwise

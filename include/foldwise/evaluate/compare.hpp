@@ -29,9 +29,10 @@ Comparison compare(const List<AnyEstimator<T>>& models, const Dataset<T>& data,
     const bool shared = std::ranges::count(models, name, &AnyEstimator<T>::name) > 1;
     return shared ? detail::text(name, " #", i + 1) : name;
   });
-  return {detail::run_candidates(Span<AnyEstimator<T>>(models), names, data,
-                                 resampler.plan(data, data.all_rows()), options),
-          scorer_for<T>(metric)};
+  const List<Run> runs =
+      detail::run_candidates(Span<AnyEstimator<T>>(models), names, data, resampler, options);
+  return detail::with_executor(
+      options, [&](const Executor&) { return Comparison(runs, scorer_for<T>(metric)); });
 }
 
 namespace detail {

@@ -60,7 +60,7 @@ CrossValidation<T, ModelOf<E, T>> cross_validate(const E& estimator, const Datas
                                                  const R& resampler = {},
                                                  const Options& options = {}) {
   const Run run = detail::run_candidates(Span<E>(&estimator, 1), {name_of(estimator)}, data,
-                                         resampler.plan(data, data.all_rows()), options)[0];
+                                         resampler, options)[0];
   run.require_success();
   return CrossValidation<T, ModelOf<E, T>>(run);
 }

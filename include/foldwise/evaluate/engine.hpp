@@ -15,11 +15,6 @@
 // The engine: candidates times splits in, predictions or scores out. It knows no estimator.
 namespace foldwise::detail {
 
-/// Carries what the user's callback threw past the hooks, which would take it for a failed fit.
-struct CallbackError {
-  std::exception_ptr error;
-};
-
 /// Turns the hooks' reports of finished work into calls of the user's callback.
 class ProgressMeter {
  public:

@@ -129,13 +129,15 @@ template <Task T, Estimator<T> E, DirectedMetricFor<T> M, Resampler R = KFold>
 FittingCurve fitting_curve(const Grid<E>& grid, const Dataset<T>& data, const M& metric,
                            const R& resampler = {}, const Options& options = {}) {
   using namespace detail;
-  const Plan plan = resampler.plan(data, data.all_rows());
-  const auto prepared = Prepared::of(Span<E>(grid.candidates()),
-                                     Job<T>{data, Executor(options), CurveScores::demand(plan)});
-  FittingCurve curve = fitting_curve_of(prepared, grid.name(), grid.labels(), data, plan,
-                                        scorer_for<T>(metric), options);
-  if constexpr (GivesEvidence<E, T>) add_criteria(curve, weigh(prepared, data, data.all_rows()));
-  return curve;
+  return with_executor(options, [&](const Executor& executor) {
+    const Plan plan = resampler.plan(data, data.all_rows());
+    const auto prepared =
+        Prepared::of(Span<E>(grid.candidates()), Job<T>{data, executor, CurveScores::demand(plan)});
+    FittingCurve curve = fitting_curve_of(prepared, grid.name(), grid.labels(), data, plan,
+                                          scorer_for<T>(metric), options);
+    if constexpr (GivesEvidence<E, T>) add_criteria(curve, weigh(prepared, data, data.all_rows()));
+    return curve;
+  });
 }
 
 }  // namespace foldwise

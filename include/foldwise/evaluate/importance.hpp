@@ -144,10 +144,12 @@ template <Task T, Estimator<T> E, DirectedMetricFor<T> M, Resampler R = KFold>
 Importance importance(const E& estimator, const Dataset<T>& data, const M& metric,
                       const R& resampler = {}, const Permutations& permutations = {},
                       const Options& options = {}) {
-  const Plan plan = resampler.plan(data, data.all_rows());
-  const Job<T> job{data, Executor(options), Demand::of(plan)};
-  return detail::importance_of(Prepared::of(Span<E>(&estimator, 1), job), name_of(estimator), data,
-                               plan, scorer_for<T>(metric), permutations, options);
+  return detail::with_executor(options, [&](const Executor& executor) {
+    const Plan plan = resampler.plan(data, data.all_rows());
+    const Job<T> job{data, executor, Demand::of(plan)};
+    return detail::importance_of(Prepared::of(Span<E>(&estimator, 1), job), name_of(estimator),
+                                 data, plan, scorer_for<T>(metric), permutations, options);
+  });
 }
 
 }  // namespace foldwise

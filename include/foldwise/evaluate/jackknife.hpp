@@ -29,11 +29,13 @@ inline JackknifeEstimate run_jackknife(const Replicator& replicator, Plan plan,
 template <Task T, StatisticOf<Dataset<T>> S>
 JackknifeEstimate jackknife(const S& statistic, const Dataset<T>& data, const Jackknife& how = {},
                             const Options& options = {}) {
-  const Sample sample = data.weighted_rows(data.all_rows());
-  Plan plan = how.plan(data, sample);
-  detail::ProgressMeter meter(options, plan.size());
-  return detail::run_jackknife(detail::replicator_of_statistic(statistic, data, sample, options),
-                               std::move(plan), meter);
+  return detail::with_executor(options, [&](const Executor& executor) {
+    const Sample sample = data.weighted_rows(data.all_rows());
+    Plan plan = how.plan(data, sample);
+    detail::ProgressMeter meter(options, plan.size());
+    return detail::run_jackknife(detail::replicator_of_statistic(statistic, data, sample, executor),
+                                 std::move(plan), meter);
+  });
 }
 
 /// The same for a statistic of a vector, or of a matrix with a row per case.
@@ -50,12 +52,14 @@ JackknifeEstimate jackknife(const S& statistic, const X& values, const Jackknife
 template <Task T, GivesCoefficients<T> E>
 JackknifeEstimate jackknife_coefficients(const E& estimator, const Dataset<T>& data,
                                          const Jackknife& how = {}, const Options& options = {}) {
-  const Sample sample = data.weighted_rows(data.all_rows());
-  Plan plan = how.plan(data, sample);
-  detail::ProgressMeter meter(options, plan.size());
-  const auto replicator =
-      detail::replicator_of_coefficients(estimator, data, sample, Demand::of(plan), options);
-  return detail::run_jackknife(replicator, std::move(plan), meter);
+  return detail::with_executor(options, [&](const Executor& executor) {
+    const Sample sample = data.weighted_rows(data.all_rows());
+    Plan plan = how.plan(data, sample);
+    detail::ProgressMeter meter(options, plan.size());
+    const auto replicator =
+        detail::replicator_of_coefficients(estimator, data, sample, Demand::of(plan), executor);
+    return detail::run_jackknife(replicator, std::move(plan), meter);
+  });
 }
 
 }  // namespace foldwise

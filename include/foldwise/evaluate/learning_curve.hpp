@@ -142,11 +142,13 @@ LearningCurve learning_curve(const List<E>& models, const Dataset<T>& data, cons
                              const Options& options = {}) {
   using namespace detail;
   require(!models.empty(), "learning_curve: there are no models, but it needs at least one");
-  const Plan plan = resampler.plan(data, data.all_rows());
-  const List<Index> rows = training_sizes(sizes, data, plan);
-  const Job<T> job{data, Executor(options), CurveScores::demand(plan, rows.size())};
-  return learning_curve_of(Prepared::of(Span<E>(models), job), map(models, name_of<E>), data, plan,
-                           scorer_for<T>(metric), rows, sizes.seed, options);
+  return with_executor(options, [&](const Executor& executor) {
+    const Plan plan = resampler.plan(data, data.all_rows());
+    const List<Index> rows = training_sizes(sizes, data, plan);
+    const Job<T> job{data, executor, CurveScores::demand(plan, rows.size())};
+    return learning_curve_of(Prepared::of(Span<E>(models), job), map(models, name_of<E>), data,
+                             plan, scorer_for<T>(metric), rows, sizes.seed, options);
+  });
 }
 
 template <Task T, Estimator<T> E, MetricFor<T> M, Resampler R = KFold>

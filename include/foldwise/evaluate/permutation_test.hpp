@@ -56,39 +56,40 @@ PermutationTest permutation_test(const E& estimator, const Dataset<T>& data, con
   require(shuffles.count >= 1, "permutation_test: count = ", shuffles.count,
           ", but it must be at least 1");
   const Scorer scorer = scorer_for<T>(metric);
-  const Executor executor(options);
-  const TargetShuffler shuffler(data);
-  PermutationTest test{.model = name_of(estimator),
-                       .metric = scorer.name(),
-                       .by_chance = Vector(shuffles.count),
-                       .scheme = std::string(shuffler.scheme())};
-  const auto run_on = [&](const Dataset<T>& rows) {
-    const Plan plan = resampler.plan(rows, rows.all_rows());
-    const Job<T> job{rows, executor, Demand::of(plan)};
-    return make_runs(Prepared::of(Span<E>(&estimator, 1), job), {test.model}, rows, plan, {})[0];
-  };
+  return with_executor(options, [&](const Executor& executor) {
+    const TargetShuffler shuffler(data);
+    PermutationTest test{.model = name_of(estimator),
+                         .metric = scorer.name(),
+                         .by_chance = Vector(shuffles.count),
+                         .scheme = std::string(shuffler.scheme())};
+    const auto run_on = [&](const Dataset<T>& rows) {
+      const Plan plan = resampler.plan(rows, rows.all_rows());
+      const Job<T> job{rows, executor, Demand::of(plan)};
+      return make_runs(Prepared::of(Span<E>(&estimator, 1), job), {test.model}, rows, plan, {})[0];
+    };
 
-  ProgressMeter meter(options, shuffles.count);
-  const Run real_run = run_on(data);
-  real_run.require_success();
-  const Summary summary = real_run.score(scorer, Detail::brief);
-  test.score = summary.overall();
-  require(!is_nan(test.score), "permutation_test: ", test.metric, " is undefined for ", test.model,
-          ": ", summary.why_no_pooled);
+    ProgressMeter meter(options, shuffles.count);
+    const Run real_run = run_on(data);
+    real_run.require_success();
+    const Summary summary = real_run.score(scorer, Detail::brief);
+    test.score = summary.overall();
+    require(!is_nan(test.score), "permutation_test: ", test.metric, " is undefined for ",
+            test.model, ": ", summary.why_no_pooled);
 
-  List<std::string> reasons(shuffles.count);
-  executor.for_each(shuffles.count, [&](Index i) {
-    Random random(shuffles.seed, i);
-    const Summary scores =
-        run_on(WithTargetsOf<T>(data, shuffler.draw(random))).score(scorer, Detail::brief);
-    test.by_chance[i] = scores.overall();
-    if (is_nan(test.by_chance[i])) reasons[i] = scores.why_no_pooled;
-    meter.advance(1);
+    List<std::string> reasons(shuffles.count);
+    executor.for_each(shuffles.count, [&](Index i) {
+      Random random(shuffles.seed, i);
+      const Summary scores =
+          run_on(WithTargetsOf<T>(data, shuffler.draw(random))).score(scorer, Detail::brief);
+      test.by_chance[i] = scores.overall();
+      if (is_nan(test.by_chance[i])) reasons[i] = scores.why_no_pooled;
+      meter.advance(1);
+    });
+    std::erase(reasons, "");
+    if (!reasons.empty()) test.why_undefined = reasons[0];
+    count_as_good(test, scorer.loss_sign());
+    return test;
   });
-  std::erase(reasons, "");
-  if (!reasons.empty()) test.why_undefined = reasons[0];
-  count_as_good(test, scorer.loss_sign());
-  return test;
 }
 
 }  // namespace foldwise

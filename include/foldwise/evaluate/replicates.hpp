@@ -119,8 +119,7 @@ class Replicator {
 
 template <Task T, StatisticOf<Dataset<T>> S>
 Replicator replicator_of_statistic(const S& statistic, const Dataset<T>& data, const Sample& sample,
-                                   const Options& options) {
-  const Executor executor(options);
+                                   const Executor& executor) {
   return {sample, [&statistic, data, executor](const Plan& plan, const Replicator::Take& take) {
             const Work work = [&](const Plan&, Outcome& outcome) {
               outcome.for_each_split(executor, [&](Index split) {
@@ -149,9 +148,9 @@ std::optional<Deletions> deletions_of(const ModelBase& model, const Data& data, 
 
 template <Task T, GivesCoefficients<T> E>
 Replicator replicator_of_coefficients(const E& estimator, const Dataset<T>& data,
-                                      const Sample& sample, Demand demand, const Options& options) {
-  const auto prepared =
-      Prepared::of(Span<E>(&estimator, 1), Job<T>{data, Executor(options), demand});
+                                      const Sample& sample, Demand demand,
+                                      const Executor& executor) {
+  const auto prepared = Prepared::of(Span<E>(&estimator, 1), Job<T>{data, executor, demand});
   const auto whole = std::make_shared<ModelPointer>();
   Replicator replicator(sample, [prepared, whole](const Plan& plan, const Replicator::Take& take) {
     Outcome outcome = run(prepared, plan, prepared.request({}, true));
@@ -162,7 +161,7 @@ Replicator replicator_of_coefficients(const E& estimator, const Dataset<T>& data
     });
     return outcome;
   });
-  replicator.shortcut = [model = *whole, data, executor = prepared.executor](Span<Row> rows) {
+  replicator.shortcut = [model = *whole, data, executor](Span<Row> rows) {
     return deletions_of<T>(*model, data, rows, executor);
   };
   return replicator;

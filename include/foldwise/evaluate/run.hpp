@@ -229,11 +229,14 @@ inline List<Run> make_runs(const Prepared& prepared, const List<std::string>& na
   });
 }
 
-template <Task T, Estimator<T> E>
+template <Task T, Estimator<T> E, Resampler R>
 List<Run> run_candidates(Span<E> candidates, const List<std::string>& names, const Dataset<T>& data,
-                         const Plan& plan, const Options& options) {
-  const Job<T> job{data, Executor(options), Demand::of(plan)};
-  return make_runs(Prepared::of(candidates, job), names, data, plan, options);
+                         const R& resampler, const Options& options) {
+  return with_executor(options, [&](const Executor& executor) {
+    const Plan plan = resampler.plan(data, data.all_rows());
+    const Job<T> job{data, executor, Demand::of(plan)};
+    return make_runs(Prepared::of(candidates, job), names, data, plan, options);
+  });
 }
 
 /// Scores can be paired only if the runs predicted the same rows in the same splits.

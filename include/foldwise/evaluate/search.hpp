@@ -49,8 +49,7 @@ template <Task T, Estimator<T> E, Resampler R = KFold>
 Search<T, ModelOf<E, T>> search(const Grid<E>& grid, const Dataset<T>& data,
                                 const R& resampler = {}, const Options& options = {}) {
   return Search<T, ModelOf<E, T>>(
-      detail::run_candidates(Span<E>(grid.candidates()), grid.labels(), data,
-                             resampler.plan(data, data.all_rows()), options));
+      detail::run_candidates(Span<E>(grid.candidates()), grid.labels(), data, resampler, options));
 }
 
 /// Reached only by a mistake, which it names.

@@ -41,8 +41,10 @@ class CriterionSearch {
 template <Task T, GivesEvidence<T> E>
 CriterionSearch search_by_criterion(const Grid<E>& grid, const Dataset<T>& data,
                                     const Options& options = {}) {
-  const auto prepared = Prepared::of(Span<E>(grid.candidates()), Job<T>{data, Executor(options)});
-  return {grid.labels(), detail::weigh(prepared, data, data.all_rows())};
+  return detail::with_executor(options, [&](const Executor& executor) -> CriterionSearch {
+    const auto prepared = Prepared::of(Span<E>(grid.candidates()), Job<T>{data, executor});
+    return {grid.labels(), detail::weigh(prepared, data, data.all_rows())};
+  });
 }
 
 }  // namespace foldwise

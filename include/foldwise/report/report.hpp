@@ -103,14 +103,18 @@ Report illustrate(const Assessment& all, const List<AnyEstimator<T>>& models,
     report.settings.push_back(
         {"candidates", spelt_out ? grids[i].name() : join(grids[i].labels(), ", ")});
   }
-  try_plot("learning curve", report.notes, [&] {
+  // An error that ends one process reaches the others as a FitError, which must end them too.
+  const auto add_plot = [&](std::string_view plot, FunctionRef<void()> make) {
+    Executor(options).agree([&] { try_plot(plot, report.notes, make); });
+  };
+  add_plot("learning curve", [&] {
     List<AnyEstimator<T>> leaders{models[best]};
     if (all.comparison && all.comparison->ranking().size() > 1)
       leaders.push_back(models[all.comparison->ranking()[1]]);
     report.learning = learning_curve(leaders, data, metric, protocol.resampler,
                                      {.points = 6, .seed = protocol.seed}, options);
   });
-  try_plot("fitting curve", report.notes, [&] {
+  add_plot("fitting curve", [&] {
     const std::string label = usual_choice(winner);
     const auto grid = !all.scope.search ? grids.begin() + std::min(best, grids.size())
                                         : std::ranges::find_if(grids, [&](const auto& each) {
@@ -120,7 +124,7 @@ Report illustrate(const Assessment& all, const List<AnyEstimator<T>>& models,
     report.fitting =
         fitting_curve(line_through(*grid, label), data, metric, protocol.resampler, options);
   });
-  try_plot("plot of importance", report.notes, [&] {
+  add_plot("plot of importance", [&] {
     report.importance = importance(models[best], data, metric, protocol.resampler,
                                    {.seed = protocol.seed}, options);
   });
@@ -146,13 +150,17 @@ Report make_report(List<Grid<AnyEstimator<T>>> grids, const Dataset<T>& data,
     if (grid.size() == 1) return grid[0];
     return {Tuned{grid, protocol.inner, metrics[0]}, tuned_name(grid.name())};
   });
-  const List<Run> runs = run_candidates(
-      Span<AnyEstimator<T>>(models), map(models, [](const auto& model) { return model.name(); }),
-      data, protocol.resampler.plan(data, data.all_rows()), options);
+  const List<Run> runs = run_candidates(Span<AnyEstimator<T>>(models),
+                                        map(models, [](const auto& model) { return model.name(); }),
+                                        data, protocol.resampler, options);
   Report report = illustrate(assess(runs, metrics, {.seed = protocol.seed}, options), models, grids,
                              data, protocol, options);
-  if (std::ranges::any_of(grids, [](const auto& grid) { return grid.size() > 1; }))
-    report.settings.push_back({"inner splits", protocol.inner.plan(data, data.all_rows()).name()});
+  if (std::ranges::any_of(grids, [](const auto& grid) { return grid.size() > 1; })) {
+    const auto name_inner = [&](const Executor&) {
+      return protocol.inner.plan(data, data.all_rows()).name();
+    };
+    report.settings.push_back({"inner splits", with_executor(options, name_inner)});
+  }
   return report;
 }
 

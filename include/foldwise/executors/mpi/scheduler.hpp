@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <exception>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -22,18 +21,6 @@ class MpiScheduler final : public Scheduler, public std::enable_shared_from_this
  public:
   MpiScheduler(MPI_Comm communicator, int threads) : everyone_(communicator) {
     if (threads > 1) pool_.emplace(threads);
-  }
-
-  /// A rank that leaves by an exception must not leave the others waiting for it.
-  ~MpiScheduler() override {
-    const bool unwinding = std::uncaught_exceptions() > exceptions_at_start_;
-    try {
-      everyone_.meet(leaving, [&] {
-        if (unwinding) throw FitError("an exception ended the run");
-        return std::string();
-      });
-    } catch (...) {  // NOLINT(bugprone-empty-catch): this rank has its result or its error.
-    }
   }
 
   void run(Index count, LoopBody body) override {
@@ -73,7 +60,6 @@ class MpiScheduler final : public Scheduler, public std::enable_shared_from_this
 
  private:
   using Subject = Team::Subject;
-  static constexpr Subject leaving = 0;
   static constexpr Subject checking = Subject{1} << 32;
 
   struct Placed {
@@ -173,10 +159,9 @@ class MpiScheduler final : public Scheduler, public std::enable_shared_from_this
   Team everyone_;
   std::optional<ThreadPool> pool_;
   std::thread::id caller_ = std::this_thread::get_id();  ///< Only it calls MPI, or reads `team_`.
-  int exceptions_at_start_ = std::uncaught_exceptions();
-  Team* team_ = &everyone_;  ///< Null while this rank is on its own.
-  Index works_ = 0;          ///< How many have been placed,
-  Index uncut_ = 0;          ///< and how many of them cannot be cut by split.
+  Team* team_ = &everyone_;                              ///< Null while this rank is on its own.
+  Index works_ = 0;                                      ///< How many have been placed,
+  Index uncut_ = 0;  ///< and how many of them cannot be cut by split.
 };
 
 }  // namespace foldwise::detail

@@ -10,6 +10,7 @@
 #include "foldwise/core/errors.hpp"
 #include "foldwise/core/function_ref.hpp"
 #include "foldwise/core/list.hpp"
+#include "foldwise/core/scheduler.hpp"
 
 namespace foldwise::detail {
 
@@ -49,7 +50,7 @@ class Team {
     } catch (...) {
       if (error_) throw;  // From a meeting inside `speak`, so every rank knows.
       own_error = std::current_exception();
-      speech = describe_current_exception();
+      speech = describe(own_error);
     }
     try {
       if (error_) std::rethrow_exception(error_);
@@ -81,9 +82,11 @@ class Team {
     check(MPI_Comm_size(communicator_, &size_));
   }
 
-  static Speech describe_current_exception() {
+  static Speech describe(const std::exception_ptr& thrown) {
     try {
-      throw;
+      std::rethrow_exception(thrown);
+    } catch (const CallbackError& carrier) {
+      return describe(carrier.error);
     } catch (const Cancelled&) {
       return {cancelled};
     } catch (const InvalidArgument& error) {
@@ -109,7 +112,8 @@ class Team {
     }
     for (const Header& header : headers) {
       require(header.subject == subject,
-              "Mpi: the ranks are not doing the same; give each the same data, seeds and calls");
+              "Mpi: the ranks are not doing the same; give each the same data, seeds and calls, "
+              "and a search a resampler and metric that fail on all ranks or on none");
     }
     return said;
   }
