@@ -42,6 +42,22 @@ class Plan {
     offsets_.push_back(test_rows_.size());
   }
 
+  /// Adds `count` splits, which between them test each row of the base once: the row at a place of
+  /// the base in split_of(place), counted from the first of them.
+  template <std::invocable<Index> SplitOf>
+  void add_partition(Index count, const SplitOf& split_of) {
+    List<Index> next(count, 0);
+    for (Index place = 0; place < base_->size(); ++place) ++next[split_of(place)];
+    for (Index& size : next) {
+      const Index start = offsets_.back();
+      offsets_.push_back(start + std::exchange(size, start));
+    }
+    test_rows_.resize(offsets_.back());
+    for (Index place = 0; place < base_->size(); ++place) {
+      test_rows_[next[split_of(place)]++] = (*base_)[place];
+    }
+  }
+
   const std::string& name() const { return name_; }
   Index size() const { return offsets_.size() - 1; }
   const Sample& base() const { return *base_; }

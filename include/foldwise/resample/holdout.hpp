@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "foldwise/resample/units.hpp"
+#include "foldwise/resample/strata.hpp"
 
 namespace foldwise {
 
@@ -30,7 +30,7 @@ struct Subsample {
     Plan plan(draws == 1 ? "holdout" : text(draws, " random holdouts"), sample);
     for (Index draw = 0; draw < draws; ++draw) {
       Random random(seed, draw);
-      const List<Index> order = stratified_order(units, strata, random);
+      const List<Row> order = stratified_order(units, strata, random);
       List<char> tested(units.size(), 0);
       for (Index i = order.size() - 1, rows = 0; i > 0 && rows < wanted; --i) {
         tested[order[i]] = 1;

@@ -3,19 +3,19 @@
 #include <algorithm>
 #include <cstdint>
 #include <tuple>
+#include <utility>
 
-#include "foldwise/resample/units.hpp"
+#include "foldwise/resample/strata.hpp"
 
 namespace foldwise {
 namespace detail {
 
 /// A fold per single-row unit: the strata are dealt like cards, one after another.
 inline List<Row> deal_rows(const Units& units, const Strata& strata, Index folds, Random* random) {
-  const auto stratum = [&](Index unit) { return strata.of[units.places(unit)[0]]; };
-  List<List<Row>> hands(strata.sizes.size());
+  List<List<Row>> hands(strata.sizes().size());
   Index dealt = 0;
   for (Index s = 0; s < hands.size(); ++s) {
-    hands[s].resize(strata.sizes[s]);
+    hands[s].resize(strata.sizes()[s]);
     for (Row& fold : hands[s]) {
       fold = static_cast<Row>(dealt);
       if (++dealt == folds) dealt = 0;
@@ -26,9 +26,14 @@ inline List<Row> deal_rows(const Units& units, const Strata& strata, Index folds
       std::sort(hands[s].begin(), hands[s].end());
     }
   }
+  if (hands.size() == 1) return std::move(hands[0]);
   List<Index> used(hands.size(), 0);
-  return map(sequence(units.size()),
-             [&](Index unit) { return hands[stratum(unit)][used[stratum(unit)]++]; });
+  List<Row> fold_of(units.size());
+  for (Index unit = 0; unit < units.size(); ++unit) {
+    const Row stratum = strata.of_unit(units, unit);
+    fold_of[unit] = hands[stratum][used[stratum]++];
+  }
+  return fold_of;
 }
 
 /// A fold per unit: large units first, each to the fold that has least of its strata so far.
@@ -43,14 +48,14 @@ inline List<Row> pack_units(const Units& units, const Strata& strata, Index fold
 
   List<Row> fold_of(units.size());
   List<Index> sizes(folds, 0);
-  List<Index> counts(folds * strata.sizes.size(), 0);
+  List<Index> counts(folds * strata.sizes().size(), 0);
   List<double> crowding(folds);
   for (const Index unit : order) {
     std::ranges::fill(crowding, 0.0);
     for (const Row place : units.places(unit)) {
-      const Row stratum = strata.of[place];
+      const Row stratum = strata.of(place);
       for (Index fold = 0; fold < folds; ++fold) {
-        crowding[fold] += real(counts[stratum * folds + fold]) / real(strata.sizes[stratum]);
+        crowding[fold] += real(counts[stratum * folds + fold]) / real(strata.sizes()[stratum]);
       }
     }
     Index best = 0;
@@ -60,7 +65,7 @@ inline List<Row> pack_units(const Units& units, const Strata& strata, Index fold
     }
     fold_of[unit] = static_cast<Row>(best);
     sizes[best] += units.places(unit).size();
-    for (const Row place : units.places(unit)) ++counts[strata.of[place] * folds + best];
+    for (const Row place : units.places(unit)) ++counts[strata.of(place) * folds + best];
   }
   return fold_of;
 }
@@ -92,11 +97,7 @@ struct KFold {
       Random random(seed, repeat);
       const auto assign = units.single_rows() ? deal_rows : pack_units;
       const List<Row> fold_of = assign(units, strata, folds, shuffle ? &random : nullptr);
-      List<Sample> tests(folds);
-      for (Index place = 0; place < sample.size(); ++place) {
-        tests[fold_of[units.unit_of(place)]].push_back(sample[place]);
-      }
-      for (const Sample& test : tests) plan.add(test);
+      plan.add_partition(folds, [&](Index place) { return fold_of[units.unit_of(place)]; });
     }
     return plan;
   }

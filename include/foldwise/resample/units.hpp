@@ -1,61 +1,36 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
-#include <cstdint>
 #include <string_view>
 
 #include "foldwise/core/dataset.hpp"
 #include "foldwise/core/plan.hpp"
 #include "foldwise/core/random.hpp"
 
-namespace foldwise {
-
-/// Whether each part gets the same mix of targets as the whole.
-enum class Stratify {
-  classes,  ///< For classes, but not for a numeric target.
-  always,   ///< A numeric target too, by its quantiles.
-  never,
-};
-
-inline std::string_view to_string(Stratify stratify) {
-  constexpr std::string_view names[] = {"classes", "always", "never"};
-  return names[static_cast<int>(stratify)];
-}
-
-namespace detail {
+namespace foldwise::detail {
 
 /// The pieces of a sample that no split may cut: its groups or, without groups, each row with its
 /// copies. A place is a position in the sample.
 class Units {
  public:
-  Units(const Data& data, const Sample& sample)
-      : Units(map(sample, [&](Row row) { return data.group(row); })) {
-    grouped_ = data.has_groups();
+  Units(const Data& data, const Sample& sample) : grouped_(data.has_groups()) {
+    const auto key = [&](Row row) { return data.group(row); };
+    const auto no_rise = [&](Row a, Row b) { return key(a) >= key(b); };
+    if (std::adjacent_find(sample.begin(), sample.end(), no_rise) == sample.end()) {
+      places_ = sequence<Row>(sample.size());
+    } else {
+      sort_into_units(map(sample, key));
+    }
   }
 
   /// A unit per distinct key, in ascending order. There is a key per place.
-  explicit Units(const List<Row>& keys) : unit_of_(keys.size()) {
-    const auto [lowest, highest] = std::ranges::minmax(keys);
-    List<Row> starts(highest - lowest + 1, 0);
-    for (const Row key : keys) ++starts[key - lowest];
-    for (Row& start : starts) {
-      if (start == 0) continue;
-      starts_.push_back(starts_.back() + start);
-      start = static_cast<Row>(starts_.size() - 2);
-    }
-    places_.resize(keys.size());
-    List<Row> next = starts_;
-    for (Index place = 0; place < keys.size(); ++place) {
-      unit_of_[place] = starts[keys[place] - lowest];
-      places_[next[unit_of_[place]]++] = static_cast<Row>(place);
-    }
-  }
+  explicit Units(const List<Row>& keys) { sort_into_units(keys); }
 
-  Index size() const { return starts_.size() - 1; }
+  Index size() const { return starts_.empty() ? places_.size() : starts_.size() - 1; }
   bool single_rows() const { return size() == places_.size(); }
-  Index unit_of(Index place) const { return unit_of_[place]; }
+  Index unit_of(Index place) const { return starts_.empty() ? place : unit_of_[place]; }
   Span<Row> places(Index unit) const {
+    if (starts_.empty()) return {places_.data() + unit, 1};
     return {places_.data() + starts_[unit], starts_[unit + 1] - starts_[unit]};
   }
   std::string_view noun() const { return grouped_ ? "groups" : "rows"; }
@@ -69,7 +44,7 @@ class Units {
   Sample rows_times(const Sample& sample, const auto& copies) const {
     constexpr Index ahead = 4;
     Index total = 0;
-    for (const Row unit : unit_of_) total += copies(unit);
+    for (Index place = 0; place < sample.size(); ++place) total += copies(unit_of(place));
     Sample rows(total + ahead);
     Row* next = rows.data();
     for (Index place = 0; place < sample.size(); ++place) {
@@ -94,52 +69,30 @@ class Units {
   }
 
  private:
-  List<Row> unit_of_;
+  void sort_into_units(const List<Row>& keys) {
+    const auto [lowest, highest] = std::ranges::minmax(keys);
+    List<Row> starts(highest - lowest + 1, 0);
+    for (const Row key : keys) ++starts[key - lowest];
+    starts_ = {0};
+    for (Row& start : starts) {
+      if (start == 0) continue;
+      starts_.push_back(starts_.back() + start);
+      start = static_cast<Row>(starts_.size() - 2);
+    }
+    unit_of_.resize(keys.size());
+    places_.resize(keys.size());
+    List<Row> next = starts_;
+    for (Index place = 0; place < keys.size(); ++place) {
+      unit_of_[place] = starts[keys[place] - lowest];
+      places_[next[unit_of_[place]]++] = static_cast<Row>(place);
+    }
+  }
+
   List<Row> places_;
-  List<Row> starts_{0};
+  // Both are empty in the usual case, where each place is the unit of that number.
+  List<Row> unit_of_;
+  List<Row> starts_;
   bool grouped_ = false;
 };
 
-/// A stratum per place of a sample: its class, its bin of the sorted target, or 0.
-struct Strata {
-  List<Row> of;
-  List<Index> sizes;
-
-  Strata(const Data& data, const Sample& sample, Stratify stratify, Index bin_size)
-      : of(sample.size(), 0) {
-    if (data.classes() > 0 && stratify != Stratify::never) {
-      of = map(sample, [&](Row row) { return static_cast<Row>(data.class_of(row)); });
-    } else if (stratify == Stratify::always) {
-      List<Index> order = sequence(sample.size());
-      sort_by(order, [&](Index place) { return data.target()[sample[place]]; });
-      for (Index i = 0; i < order.size(); ++i) of[order[i]] = static_cast<Row>(i / bin_size);
-    }
-    sizes = List<Index>(std::ranges::max(of) + 1, 0);
-    for (const Row stratum : of) ++sizes[stratum];
-  }
-
-  /// Bins for when the parts are unequal or hold whole groups: deciles.
-  static Index coarse_bin(const Sample& sample) { return std::max<Index>(4, sample.size() / 10); }
-};
-
-/// The units in a random order of which every beginning is a stratified sample.
-inline List<Index> stratified_order(const Units& units, const Strata& strata, Random& random) {
-  List<Index> order = sequence(units.size());
-  random.shuffle(order);
-  if (strata.sizes.size() == 1) return order;
-  const auto stratum = [&](Index unit) { return strata.of[units.places(unit)[0]]; };
-  List<Index> sizes(strata.sizes.size(), 0);
-  for (const Index unit : order) ++sizes[stratum(unit)];
-  // Each stratum is spread evenly over (0, 1), but its first unit leads, so that none is missed.
-  List<Index> seen(sizes.size(), 0);
-  List<double> position(units.size());
-  for (const Index unit : order) {
-    const Index rank = seen[stratum(unit)]++;
-    position[unit] = rank == 0 ? 0 : real(2 * rank + 1) / real(2 * sizes[stratum(unit)]);
-  }
-  sort_by(order, [&](Index unit) { return position[unit]; });
-  return order;
-}
-
-}  // namespace detail
-}  // namespace foldwise
+}  // namespace foldwise::detail
