@@ -71,21 +71,32 @@ inline void add_gram(Columns a, Matrix& gram) {
   add_cross_product(a, a, gram.data(), gram.rows(), Part::lower);
 }
 
-/// The lower triangle of a aᵀ, with zeros above it.
-inline Matrix gram_of_rows(const Matrix& a) {
-  Matrix gram(a.rows(), a.rows());
-  gram.setZero();
-  Panel transposed(std::min(panel_rows, a.cols()), a.rows());
-  for (Index first = 0; first < a.cols(); first += panel_rows) {
-    transposed.set_rows(std::min(panel_rows, a.cols() - first));
-    for (Index i = 0; i < a.rows(); ++i) {
-      for (Index j = 0; j < transposed.rows(); ++j) transposed[i][j] = a(i, first + j);
-      transposed.zero_padding(i);
-    }
-    add_gram(transposed.all(), gram);
+/// The lower triangle of a aᵀ, with zeros above it. `rows` leaves out the padding.
+inline Matrix gram_of_rows(Columns a, Index rows) {
+  // So many columns stay in L2 cache while the product passes over them.
+  const Index block = std::clamp<Index>((Index{1} << 15) / a.stride, 32, 128);
+  const Panel sums(rows, rows);
+  for (Index j = 0; j < rows; ++j) sums.fill(j, 0);
+  Prefetch none;
+  for (Index first = 0; first < a.count; first += block) {
+    outer_products<double>(
+        {a[first], round_up(rows, Doubles::size), a.stride, std::min(block, a.count - first)},
+        {a[first], a.stride, 1}, sums.all(), Into::add_lower, none);
   }
-  for (Index j = 1; j < gram.cols(); ++j) std::fill_n(&gram(0, j), j, 0.0);
+  Matrix gram(rows, rows);
+  for (Index j = 0; j < rows; ++j) {
+    std::copy(sums[j] + j, sums[j] + rows, std::fill_n(&gram(0, j), j, 0.0));
+  }
   return gram;
+}
+
+inline Matrix gram_of_rows(const Matrix& a) {
+  const Panel padded(a.rows(), a.cols());
+  for (Index j = 0; j < a.cols(); ++j) {
+    std::copy_n(a.data() + j * a.rows(), a.rows(), padded[j]);
+    padded.zero_padding(j);
+  }
+  return gram_of_rows(padded.all(), a.rows());
 }
 
 }  // namespace foldwise::detail

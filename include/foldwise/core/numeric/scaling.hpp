@@ -81,8 +81,13 @@ struct Scaling {
 /// actual value it makes a constant or mostly zero column exactly zero, and no outlier moves it.
 inline std::pair<double, double> rough_centre_and_scale(const double* values, Index rows) {
   List<double> some;
-  for (Index row = 0, step = std::max<Index>(1, rows / 100) | 1; row < rows; row += step) {
-    if (!is_nan(values[row])) some.push_back(values[row]);
+  const Index step = std::max({rows / 100, std::min<Index>(rows / 25, 7), Index{1}}) | 1;
+  some.reserve(divide_up(rows, step));
+  for (Index first = 0; first < rows; first += step) {
+    // A column that is mostly gaps gives as many values as it can.
+    const double* last = values + std::min(first + step, rows);
+    const double* value = std::find_if_not(values + first, last, is_nan);
+    if (value != last) some.push_back(*value);
   }
   if (some.empty()) return {0, 1};
   const auto middle = some.begin() + some.size() / 2;

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "foldwise/core/numeric/moments.hpp"
-#include "foldwise/core/numeric/products.hpp"
 #include "foldwise/core/numeric/training_sums.hpp"
 #include "foldwise/estimators/polynomial/triangle_system.hpp"
 #include "foldwise/estimators/polynomial/wide.hpp"
@@ -17,14 +16,8 @@ namespace foldwise::detail {
 template <class Dense>
 double freedom_of_rows(const Data& data, const Sample& rows, const Expansion& expansion,
                        double ridge) {
-  const Panel panel = expansion.weighted(data, rows);
-  const auto column = [&](Index j) { return Eigen::Map<const Vector>(panel[j], rows.size()); };
-  const Vector direction = column(0).normalized();
-  Dense centred(rows.size(), expansion.terms - 1);
-  for (Index j = 1; j < expansion.terms; ++j) {
-    centred.col(j - 1) = column(j) - direction.dot(column(j)) * direction;
-  }
-  const Eigen::SelfAdjointEigenSolver<Dense> eigen(gram_of_rows(centred), Eigen::EigenvaluesOnly);
+  const Eigen::SelfAdjointEigenSolver<Dense> eigen(CentredRows<Dense>(data, expansion, rows).gram(),
+                                                   Eigen::EigenvaluesOnly);
   const double rounding = real(rows.size()) * epsilon * eigen.eigenvalues().maxCoeff();
   double freedom = 1;
   for (const double d : eigen.eigenvalues()) freedom += d > rounding ? d / (d + ridge) : 0;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "foldwise/core/dataset.hpp"
+#include "foldwise/estimators/polynomial/centred_rows.hpp"
 #include "foldwise/estimators/polynomial/frame.hpp"
 #include "foldwise/estimators/polynomial/least_squares.hpp"
 #include "foldwise/estimators/polynomial/shifted_inverse.hpp"
@@ -36,51 +37,27 @@ class WideSystem {
   using Column = typename Solver::Column;
 
   WideSystem(const Data& data, const Expansion& expansion, const Sample& train)
-      : rows_(sorted_distinct(train)),
-        direction_(rows_.size()),
-        means_(expansion.terms),
-        lengths_(expansion.terms - 1),
-        target_(rows_.size()),
-        centred_(rows_.size(), expansion.terms - 1) {
-    // Copies of a row become its weight, since equal rows would make the Gram matrix singular.
-    Column copies(rows_.size());
-    for (Index i = 0; i < rows_.size(); ++i) {
-      copies[i] = std::sqrt(real(std::ranges::equal_range(train, rows_[i]).size()));
-    }
-    const Panel panel = expansion.weighted(data, rows_);
-    const auto read = [&](Index j, double* to) {
-      Eigen::Map<Column> column(to, rows_.size());
-      column = Eigen::Map<Column>(panel[j], rows_.size()).cwiseProduct(copies);
-      return column;
-    };
-    const double length = read(0, direction_.data()).norm();
-    direction_ /= length;
-    for (Index j = 0; j < expansion.terms; ++j) {
-      auto column = read(j + 1, j < centred_.cols() ? &centred_(0, j) : target_.data());
-      if (j < centred_.cols()) lengths_[j] = column.norm();
-      const double along = direction_.dot(column);
-      means_[j] = along / length;
-      column -= along * direction_;
-    }
-    gram_ = gram_of_rows(centred_);
+      : rows_(data, expansion, train),
+        direction_(rows_.direction()),
+        target_(rows_.target()),
+        gram_(rows_.gram()) {
     // Centring leaves the intercept's direction without curvature. The target has no part in it.
     lift_ = gram_.diagonal().mean();
     gram_ += lift_ * direction_.lazyProduct(direction_.transpose());
   }
 
   typename Solver::Solution solve(double ridge) const {
-    const Index size = centred_.cols();
+    const Index size = rows_.terms().count;
     Column slopes = Column::Zero(size);
-    Index rank = centred_.rows();
+    Index rank = rows_.rows();
     Dense system = gram_;
     system.diagonal().array() += ridge;
     if (const GramFactor<Dense> cholesky(system); cholesky.accurate()) {
-      const Column dual = cholesky.solve(target_);
-      for (Index j = 0; j < size; ++j) slopes[j] = centred_.col(j).dot(dual);
+      slopes = rows_.combination(cholesky.solve(target_));
     } else {
-      Dense rows = centred_;
+      Dense rows = rows_.copy_of_terms();
       Column target = target_;
-      Solver::drop_dependent_rows(rows, target, lengths_);
+      Solver::drop_dependent_rows(rows, target, Column(rows_.lengths().head(size)));
       rank = rows.rows() + 1;
       // The ridge solution is the shortest one of [A, sqrt(ridge) I] (γ, s) = y.
       Dense widened(rows.rows(), size + rows.rows());
@@ -88,7 +65,7 @@ class WideSystem {
       if (rank > 1) slopes = Solver::shortest(widened, target).col(0).head(size);
     }
     Column coefficients(size + 1);
-    coefficients << means_[size] - means_.head(size).dot(slopes), slopes;
+    coefficients << rows_.means()[size] - rows_.means().head(size).dot(slopes), slopes;
     return {coefficients, rank};
   }
 
@@ -104,8 +81,8 @@ class WideSystem {
   std::optional<HeldOut> leave_one_out(const ShiftedInverse<Dense>& inverse, double ridge) const {
     const auto parts = inverse.at(ridge);
     if (!parts) return std::nullopt;
-    HeldOut held{parts->solution, Column(rows_.size())};
-    for (Index i = 0; i < rows_.size(); ++i) {
+    HeldOut held{parts->solution, Column(rows_.rows())};
+    for (Index i = 0; i < rows_.rows(); ++i) {
       const double whole = parts->diagonal[i];
       const double divisor = whole - square(direction_[i]) / (lift_ + ridge);
       held.residuals[i] /= divisor;
@@ -115,9 +92,9 @@ class WideSystem {
   }
 
  private:
-  Sample rows_;
-  Column direction_, means_, lengths_, target_;
-  Dense centred_, gram_;
+  CentredRows<Dense> rows_;
+  Column direction_, target_;
+  Dense gram_;
   double lift_ = 0;
 };
 
