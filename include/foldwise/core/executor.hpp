@@ -9,6 +9,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "foldwise/core/allocator.hpp"
 #include "foldwise/core/errors.hpp"
 #include "foldwise/core/options.hpp"
 #include "foldwise/core/thread_pool.hpp"
@@ -26,6 +27,7 @@ class Executor {
   explicit Executor(const Options& options) : stop_(options.stop) {
     detail::require(options.threads >= 0, "Options: threads = ", options.threads,
                     ", but it must be 0 (one per core) or more");
+    detail::let_splits_reuse_memory();
     if (options.executor) {
       scheduler_ = options.executor(options.threads, inside_task());
       return;
