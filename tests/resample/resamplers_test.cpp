@@ -143,6 +143,24 @@ TEST_CASE("holdouts test their fraction of each class", "[resample]") {
   CHECK(plan_of(fw::Holdout{0.999}, line(5))[0].train.size() == 1);
 }
 
+TEST_CASE("every beginning of a stratified order has its share of each class", "[resample]") {
+  namespace in = fw::detail;
+  const fw::IntVector labels = tabulate(200, [](int i) {
+                                 return i < 120 ? 0 : i < 194 ? 1 : 2;
+                               }).cast<int>();
+  const auto data = fw::classification(fw::Matrix::Zero(200, 1), labels);
+  const in::Strata strata(data, data.all_rows(), fw::Stratify::classes, 1);
+  fw::Random random(1);
+  const auto order = in::stratified_order({data, data.all_rows()}, strata, random);
+  REQUIRE(std::ranges::is_permutation(order, data.all_rows()));
+  fw::Vector seen = fw::Vector::Zero(3);
+  for (const fw::Row row : order) {
+    ++seen[labels[row]];
+    CHECK((seen - seen.sum() * numbers({0.6, 0.37, 0.03})).cwiseAbs().maxCoeff() < 1.5);
+    if (seen.sum() == 3) CHECK(seen.minCoeff() == 1);
+  }
+}
+
 TEST_CASE("a bootstrap draws n rows and tests the others", "[resample]") {
   const fw::Plan plan = plan_of(fw::Bootstrap{}, line(50));
   REQUIRE(plan.size() == 200);
