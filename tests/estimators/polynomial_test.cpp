@@ -165,6 +165,24 @@ TEST_CASE("shared sums give each split its own fills in every monomial", "[polyn
   }
 }
 
+TEST_CASE("moments of rows that lack most columns give the Gram matrix of their fills",
+          "[polynomial]") {
+  namespace in = fw::detail;
+  const auto base = noisy_curve({.rows = 300, .columns = 14});
+  const auto gapped = with_x(base, holed(base.x(), 14, 0.7));
+  const bool weighted = GENERATE(false, true);
+  const auto data = weighted ? gapped.with_weights(uneven_weights(300)) : gapped;
+  const auto terms = in::share_value(in::Monomials(14, 2, true));
+  in::Expansion expansion{terms, terms->count(2), in::Scaling::identity(14)};
+  expansion.fills = in::map(in::sequence(14), [](fw::Index j) { return in::Fill{j}; });
+  expansion.indicators = true;
+  const in::MomentLayout<> layout(expansion, 2);
+  const in::Gram shared = in::sum_rows(data.all_rows(), in::MomentSum<>(data, layout), {}).gram();
+  const in::Expansion filled = expansion.with_fills(shared.fills);
+  const in::Gram plain = in::sum_rows(data.all_rows(), in::GramSum<>(data, filled), {}).gram();
+  CHECK(difference(shared.lower, fw::Matrix(plain.lower.triangularView<Eigen::Lower>())) <= 1e-12);
+}
+
 /// Two numbers, and then the 0/1 columns of three categories, of which the last is on four rows.
 fw::Dataset<fw::Regression> with_categories() {
   const auto base = noisy_curve({.columns = 2});

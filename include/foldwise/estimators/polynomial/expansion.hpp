@@ -49,7 +49,7 @@ struct Expansion {
     }
   }
 
-  /// Writes the terms and the indicators.
+  /// Writes the indicators, and as many of the terms as the panel has room for.
   void load(const Matrix& x, Span<Row> rows, Panel& panel) const {
     panel.set_rows(rows.size());
     panel.fill(0, 1);
@@ -66,7 +66,7 @@ struct Expansion {
           if (marks != nullptr) select(gaps_in(u), Doubles::all(1), Doubles{}).store(marks + i);
         }
       }
-      for (Index term = first; term < terms; ++term) {
+      for (Index term = first; term < std::min(terms, out.count); ++term) {
         const double* parent = out[monomials->parent(term)];
         const double* factor = out[1 + monomials->column(term)];
         double* product = out[term];

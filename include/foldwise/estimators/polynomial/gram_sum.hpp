@@ -4,6 +4,7 @@
 
 #include "foldwise/core/numeric/products.hpp"
 #include "foldwise/estimators/polynomial/expansion.hpp"
+#include "foldwise/estimators/polynomial/row_chunk.hpp"
 #include "foldwise/estimators/polynomial/row_set.hpp"
 
 namespace foldwise::detail {
@@ -23,7 +24,7 @@ class GramSum {
         expansion_(&expansion),
         size_(expansion.terms + 1),
         strips_(Dense::Zero(strip_start(round_up(size_, 4)), 1)),
-        by_gap_(Dense::Zero(round_up(expansion.width(), chunk),
+        by_gap_(Dense::Zero(round_up(expansion.width(), RowChunk::width),
                             expansion.width() - expansion.indicator(0))) {}
 
   const Matrix& x() const { return data_->x(); }
@@ -75,9 +76,6 @@ class GramSum {
  private:
   static Index strip_start(Index row) { return row * (row + 4) / 2; }
 
-  /// So many columns of a panel, laid out by rows, fit in L1 cache.
-  static constexpr Index chunk = 12;
-
   /// A product with an indicator is a sum of the rows that it marks, which costs only per gap.
   void add_by_gap(const Panel& panel) {
     Eigen::Matrix<Row, Eigen::Dynamic, 1> marked(by_gap_.cols() * panel.rows());
@@ -89,55 +87,16 @@ class GramSum {
       rows_of[gap] = {first, next - first};
     }
     vectorized([&]() __attribute__((always_inline)) {
-      alignas(32) double by_row[panel_rows][chunk];
-      for (Index first = 0; first < panel.columns(); first += chunk) {
-        transpose_chunk(panel, first, by_row);
+      constexpr Index constant = 0;
+      RowChunk chunk(data_->has_weights());
+      for (Index first = 0; first < panel.columns(); first += RowChunk::width) {
+        chunk.load(panel.all(), first);
         const Index first_gap = std::max<Index>(0, first - expansion_->indicator(0));
         for (Index gap = first_gap; gap < by_gap_.cols(); ++gap) {
-          add_marked(by_row, rows_of[gap], &by_gap_(first, gap));
+          chunk.add_products(panel.all(), {&constant, 1}, rows_of[gap], &by_gap_(first, gap));
         }
       }
     });
-  }
-
-  /// Each row is multiplied by the root of its weight once more, as its indicator would.
-  [[gnu::always_inline]] static void transpose_chunk(const Panel& panel, Index first,
-                                                     double (*by_row)[chunk]) {
-    const double* roots = panel[0];
-    for (Index k = 0; k < chunk; k += 4) {
-      const double* from[4];
-      unrolled<4>([&](Index v) { from[v] = panel[std::min(first + k + v, panel.columns() - 1)]; });
-      for (Index i = 0, rows = panel.rows(); i < rows; i += 4) {
-        Doubles::Lanes in[4];
-        unrolled<4>([&](Index v) {
-          in[v] = (Doubles::load(from[v] + i) * Doubles::load(roots + i)).lanes;
-        });
-        const auto even = __builtin_shufflevector(in[0], in[1], 0, 4, 2, 6);
-        const auto odd = __builtin_shufflevector(in[0], in[1], 1, 5, 3, 7);
-        const auto later_even = __builtin_shufflevector(in[2], in[3], 0, 4, 2, 6);
-        const auto later_odd = __builtin_shufflevector(in[2], in[3], 1, 5, 3, 7);
-        Doubles{__builtin_shufflevector(even, later_even, 0, 1, 4, 5)}.store(by_row[i] + k);
-        Doubles{__builtin_shufflevector(odd, later_odd, 0, 1, 4, 5)}.store(by_row[i + 1] + k);
-        Doubles{__builtin_shufflevector(even, later_even, 2, 3, 6, 7)}.store(by_row[i + 2] + k);
-        Doubles{__builtin_shufflevector(odd, later_odd, 2, 3, 6, 7)}.store(by_row[i + 3] + k);
-      }
-    }
-  }
-
-  [[gnu::always_inline]] static void add_marked(const double (*by_row)[chunk], Span<Row> rows,
-                                                double* out) {
-    Doubles even[3] = {};
-    Doubles odd[3] = {};
-    const auto add = [&](Doubles* sums, Index i) __attribute__((always_inline)) {
-      unrolled<3>([&](Index v) { sums[v] += Doubles::load(by_row[rows[i]] + 4 * v); });
-    };
-    for (Index i = 0; i + 1 < rows.size(); i += 2) {
-      add(even, i);
-      add(odd, i + 1);
-    }
-    if (rows.size() % 2 == 1) add(even, rows.size() - 1);
-    unrolled<3>(
-        [&](Index v) { (Doubles::load(out + 4 * v) + (even[v] + odd[v])).store(out + 4 * v); });
   }
 
   const Data* data_;

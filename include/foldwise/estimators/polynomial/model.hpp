@@ -7,41 +7,12 @@
 #include <utility>
 
 #include "foldwise/core/model.hpp"
-#include "foldwise/core/numeric/products.hpp"
 #include "foldwise/core/numeric/training_sums.hpp"
 #include "foldwise/estimators/polynomial/deletions.hpp"
+#include "foldwise/estimators/polynomial/evaluator.hpp"
 #include "foldwise/estimators/polynomial/freedom.hpp"
 
 namespace foldwise {
-namespace detail {
-
-/// Evaluates several polynomials of one Expansion on panels of rows. It has no indicators.
-template <class Dense = Matrix>
-class PolynomialEvaluator {
- public:
-  PolynomialEvaluator(const Expansion& expansion, Index polynomials, Index capacity)
-      : expansion_(&expansion),
-        inputs_(capacity, expansion.terms),
-        values_(capacity, polynomials) {}
-
-  /// `coefficients` has a column per polynomial.
-  void evaluate(const Matrix& x, Span<Row> rows, const double* coefficients) {
-    expansion_->load(x, rows, inputs_);
-    multiply(inputs_.all(), coefficients, inputs_.columns(), values_.all());
-  }
-
-  void write(Index polynomial, double* out) const {
-    const double* values = values_[polynomial];
-    for (Index i = 0; i < inputs_.rows(); ++i) out[i] = values[i] + expansion_->target_centre;
-  }
-
- private:
-  const Expansion* expansion_;
-  Panel inputs_;
-  Panel values_;
-};
-
-}  // namespace detail
 
 /// A fitted polynomial. It predicts in a centred and scaled basis, so it stays accurate where the
 /// plain coefficients, as for powers of a calendar year, would cancel.

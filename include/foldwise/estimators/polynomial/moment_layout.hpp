@@ -1,8 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
+#include <utility>
 
 #include "foldwise/estimators/polynomial/expansion.hpp"
+#include "foldwise/estimators/polynomial/row_chunk.hpp"
 
 // The Gram matrix of the monomials up to degree k holds only the moments up to degree 2k, most of
 // them many times: x²·y² is also xy·xy. Each is summed once, as its first factors times its last.
@@ -23,11 +26,17 @@ struct MomentLayout {
     Index count = 0;
   };
 
+  /// The columns that multiply one RowChunk, and where their sums start.
+  struct Tile {
+    List<Index> factors = {};
+    Index start = 0;
+  };
+
   /// The sums of one set S. They depend only on its size, which they take off the degree.
   struct Block {
-    List<Strip> strips = {};
+    List<Strip> strips = {};  ///< For the empty set, which has all the rows.
+    List<Tile> tiles = {};    ///< For the others. One with nothing but a weight to sum has none.
     Index size = 0;
-    Index terms = 0;             ///< How many the strips read.
     List<Row> moments = {};      ///< The place of each monomial's sum.
     List<Row> with_target = {};  ///< The place of each term's product with the target.
   };
@@ -142,48 +151,87 @@ struct MomentLayout {
     }
   }
 
+  /// One column's products with those from `first` up to `last`.
+  struct Pairing {
+    Index left = 0;
+    Index first = 0;
+    Index last = 0;
+  };
+
   Block make_block(Index depth) const {
     const Index order = 2 * degree - depth;
-    const Index half = (order + 1) / 2;
-    Block block{.terms = monomials.count(half), .moments = List<Row>(monomials.count(order))};
-    const auto moment = [&](Index a, Index b) -> Row& {
-      return block.moments[monomials.product(a, b)];
-    };
-    add_strips(block, sequence(block.terms), [](Index) { return Index{0}; }, 1, moment);
+    Block block{.moments = List<Row>(monomials.count(order))};
+    if (order == 0) {
+      block.size = 1;
+      return block;
+    }
+    const Index terms = monomials.count(std::min(order, degree));
+    const Pairing plain{0, 0, terms};
 
     // The last factors of a longer monomial start at or after the column where the others end.
-    List<Index> leading = sequence<Index>(monomials.count(order - half) - 1, 1);
-    sort_by(leading, [&](Index term) { return monomials.column(term); });
-    const auto first_partner = [&](Index term) {
+    List<Pairing> longer;
+    for (Index left = 1; left < monomials.count(std::max<Index>(order - degree, 0)); ++left) {
       Index power = 0;
-      for (Index i = 0; i < half; ++i) power = monomials.times(power, monomials.column(term));
-      return power;
-    };
-    add_strips(block, leading, first_partner, block.terms, moment);
+      for (Index i = 0; i < degree; ++i) power = monomials.times(power, monomials.column(left));
+      longer.push_back({left, power, terms});
+    }
+    sort_by(longer, [](const Pairing& pairing) { return pairing.first; });
 
-    if (depth > degree) return block;
     // The target follows the terms, so the empty set takes its square along.
-    block.with_target.resize(monomials.count(degree - depth) + (depth == 0 ? 1 : 0));
     const Index target = expansion->terms;
-    add_strips(
-        block, sequence(block.with_target.size()), [&](Index) { return target; }, target + 1,
-        [&](Index a, Index) -> Row& { return block.with_target[a]; });
+    if (depth <= degree)
+      block.with_target.resize(monomials.count(degree - depth) + (depth == 0 ? 1 : 0));
+    const Pairing targeted{target, 0, block.with_target.size()};
+
+    const auto note = [&](Index left, Index right) {
+      Row& place =
+          left == target ? block.with_target[right] : block.moments[monomials.product(right, left)];
+      place = static_cast<Row>(block.size);
+    };
+    if (depth > 0) {
+      longer.append(List<Pairing>{plain, targeted});
+      add_tiles(block, longer, terms, note);
+      return block;
+    }
+    add_strips(block, longer, note);
+    // A strip needs four columns on its left, so these two stand on the right.
+    for (const Pairing& turned : {plain, targeted}) {
+      add_strips(block,
+                 map(sequence(turned.last),
+                     [&](Index term) { return Pairing{term, turned.left, turned.left + 1}; }),
+                 [&](Index term, Index column) { note(column, term); });
+    }
     return block;
   }
 
-  /// Pairs each of `lefts` with the columns from first_of(it), which must not fall, up to `last`.
-  /// Notes the place of each product in place_of(left, right).
-  template <class FirstOf, class PlaceOf>
-  static void add_strips(Block& block, const List<Index>& lefts, const FirstOf& first_of,
-                         Index last, const PlaceOf& place_of) {
-    for (Index i = 0; i < lefts.size(); i += 4) {
-      Strip strip{.first = first_of(lefts[i])};
-      strip.count = last - strip.first;
-      for (Index v = 0; v < 4; ++v) strip.left[v] = lefts[std::min(i + v, lefts.size() - 1)];
-      for (Index right = strip.first; right < last; ++right) {
-        for (const Index left : strip.left) place_of(left, right) = static_cast<Row>(block.size++);
+  /// The pairings' `first` must not fall. Calls note(left, right) as the block comes to each sum.
+  template <std::invocable<Index, Index> Note>
+  static void add_strips(Block& block, const List<Pairing>& pairings, const Note& note) {
+    for (Index i = 0; i < pairings.size(); i += 4) {
+      Strip strip{.first = pairings[i].first, .count = pairings[i].last - pairings[i].first};
+      for (Index v = 0; v < 4; ++v)
+        strip.left[v] = pairings[std::min(i + v, pairings.size() - 1)].left;
+      for (Index right = strip.first; right < pairings[i].last; ++right) {
+        for (Index v = 0; v < 4; ++v, ++block.size) note(strip.left[v], right);
       }
       block.strips.push_back(strip);
+    }
+  }
+
+  template <std::invocable<Index, Index> Note>
+  static void add_tiles(Block& block, const List<Pairing>& pairings, Index terms,
+                        const Note& note) {
+    for (Index first = 0; first < terms; first += RowChunk::width) {
+      const Index last = first + RowChunk::width;
+      Tile tile{.start = block.size};
+      for (const Pairing& pairing : pairings) {
+        if (pairing.last <= first || pairing.first >= last) continue;
+        tile.factors.push_back(pairing.left);
+        for (Index right = first; right < last; ++right, ++block.size) {
+          if (right >= pairing.first && right < pairing.last) note(pairing.left, right);
+        }
+      }
+      block.tiles.push_back(std::move(tile));
     }
   }
 };

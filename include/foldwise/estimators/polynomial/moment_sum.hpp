@@ -24,15 +24,14 @@ class MomentSum {
   void add(const PlacedRows& rows) {
     const Expansion& expansion = *layout_->expansion;
     const Panel panel = expansion.weighted(*data_, rows);
-    add_block(layout_->blocks[0], panel.all(), sums_.data());
+    add_strips(panel.all());
     if (expansion.fills.empty()) return;
-    // A row of zeros past the end pads the sets' rows to whole packs.
-    for (Index j = 0; j <= expansion.terms; ++j) panel[j][panel.rows()] = 0;
-    const auto gaps = map(sequence(expansion.fills.size()), [&](Index gap) {
-      return RowSet::marked_by(panel, expansion.indicator(gap));
-    });
-    const Batch batch{panel, Panel(panel.rows(), expansion.terms + 1), gaps};
-    add_larger_sets(batch, 0, 0, RowSet::marked_by(panel, 0));
+    Batch batch{panel.all(), map(sequence(expansion.fills.size()), [&](Index gap) {
+                  return RowSet::marked_by(panel, expansion.indicator(gap));
+                })};
+    batch.by_depth.resize(layout_->blocks.size());
+    list_larger_sets(batch, 0, 0, RowSet::marked_by(panel, 0));
+    add_listed(batch);
   }
 
   Gram gram() const {
@@ -55,12 +54,22 @@ class MomentSum {
   }
 
  private:
-  using Block = typename Layout::Block;
+  /// A set that some rows of a panel lack: where its sums start, and where those rows are listed.
+  struct Listed {
+    Index start = 0;
+    Index first = 0;
+    Index count = 0;
+  };
 
   struct Batch {
-    const Panel& panel;
-    Panel packed;  ///< Room for the rows of one set.
-    const List<RowSet>& gaps;
+    /// The lists of so many rows share L2 cache with the panel.
+    static constexpr Index capacity = 1 << 15;
+
+    Columns panel;
+    List<RowSet> gaps;
+    List<List<Listed>> by_depth = {};
+    Eigen::Matrix<Row, Eigen::Dynamic, 1> rows = decltype(rows)(capacity + panel_rows);
+    Index listed = 0;
   };
 
   /// The moments of u, and then those with the target.
@@ -79,47 +88,61 @@ class MomentSum {
     return moments;
   }
 
-  static void add_block(const Block& block, Columns columns, double* sums) {
+  void add_strips(Columns panel) {
     vectorized([&]() __attribute__((always_inline)) {
-      for (const auto& strip : block.strips) {
+      double* sums = sums_.data();
+      for (const auto& strip : layout_->blocks[0].strips) {
         const double* left[4];
-        unrolled<4>([&](Index v) { left[v] = columns[strip.left[v]]; });
-        cross_strip(left, 4, columns.slice(strip.first, strip.count), sums, 4);
+        unrolled<4>([&](Index v) { left[v] = panel[strip.left[v]]; });
+        cross_strip(left, 4, panel.slice(strip.first, strip.count), sums, 4);
         sums += 4 * strip.count;
       }
     });
   }
 
-  /// Adds to each set that extends `set`, which has `depth` members and these rows.
-  void add_larger_sets(const Batch& batch, Index set, Index depth, const RowSet& rows) {
+  /// Lists the rows of each set that extends `set`, which has `depth` members and these rows.
+  void list_larger_sets(Batch& batch, Index set, Index depth, const RowSet& rows) {
+    const bool last = layout_->blocks[depth + 1].tiles.empty();
     for (Index gap = layout_->sets[set].next_gap; gap < batch.gaps.size(); ++gap) {
       const RowSet kept = rows & batch.gaps[gap];
       if (kept.empty()) continue;
-      const Block& block = layout_->blocks[depth + 1];
       const Index child = layout_->sets[set].children + gap;
-      add_block(block, pack(batch, block, kept), &sums_(layout_->sets[child].start));
-      if (depth + 2 < layout_->blocks.size()) add_larger_sets(batch, child, depth + 1, kept);
+      const Index start = layout_->sets[child].start;
+      if (last && !data_->has_weights()) {
+        sums_(start) += real(kept.size());
+        continue;
+      }
+      Row* const first = &batch.rows[batch.listed];
+      const Span<Row> list(first, kept.list(first) - first);
+      if (last) {
+        for (const Row row : list) sums_(start) += square(batch.panel[0][row]);
+        continue;
+      }
+      batch.by_depth[depth + 1].push_back({start, batch.listed, list.size()});
+      batch.listed += list.size();
+      if (batch.listed > Batch::capacity) add_listed(batch);
+      if (depth + 2 < layout_->blocks.size()) list_larger_sets(batch, child, depth + 1, kept);
     }
   }
 
-  /// Copies the columns that the block reads, on these rows.
-  static Columns pack(const Batch& batch, const Block& block, const RowSet& rows) {
-    Row places[panel_rows + 4];
-    Row* const end = rows.list(places);
-    std::fill_n(end, 4, static_cast<Row>(batch.panel.rows()));
-    Columns packed = batch.packed.all();
-    packed.height = round_up(end - places, 4);
-    vectorized([&, from = batch.panel.all(), packed]() __attribute__((always_inline)) {
-      const Index target = packed.count - 1;
-      for (Index i = 0; i < packed.height; i += 4) {
-        const Row at[4] = {places[i], places[i + 1], places[i + 2], places[i + 3]};
-        for (Index j = 0, terms = block.terms; j < terms; ++j) {
-          gather_pack(from[j], at).store(packed[j] + i);
+  /// Every set takes its turn at a chunk while that is in cache.
+  void add_listed(Batch& batch) {
+    const auto& blocks = layout_->blocks;
+    vectorized([&]() __attribute__((always_inline)) {
+      RowChunk chunk(data_->has_weights());
+      for (Index i = 0; batch.listed > 0 && i < blocks[1].tiles.size(); ++i) {
+        chunk.load(batch.panel, i * RowChunk::width);
+        for (Index depth = 1; depth < blocks.size() && i < blocks[depth].tiles.size(); ++depth) {
+          const auto& tile = blocks[depth].tiles[i];
+          for (const Listed& set : batch.by_depth[depth]) {
+            chunk.add_products(batch.panel, tile.factors, {&batch.rows[set.first], set.count},
+                               &sums_(set.start + tile.start));
+          }
         }
-        gather_pack(from[target], at).store(packed[target] + i);
       }
     });
-    return packed;
+    for (List<Listed>& sets : batch.by_depth) sets.clear();
+    batch.listed = 0;
   }
 
   const Data* data_;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "foldwise/core/numeric/training_sums.hpp"
+#include "foldwise/estimators/polynomial/evaluator.hpp"
 #include "foldwise/estimators/polynomial/gap_rows.hpp"
 #include "foldwise/estimators/polynomial/split_fit.hpp"
 
@@ -20,6 +21,10 @@ class ResidualSum {
     Dense vectors = {};
     Index gradients = 0;           ///< Aᵀr is wanted for so many, which lead.
     List<Span<Row>> skipped = {};  ///< The rows that each vector must not see, if any.
+
+    bool lone_probe() const {
+      return vectors.cols() == 1 && gradients == 0 && skipped.empty() && !expansion.indicators;
+    }
   };
 
   Dense gradients;
@@ -40,6 +45,7 @@ class ResidualSum {
 
   void add(Span<Row> rows) {
     const Dense& vectors = question_->vectors;
+    if (question_->lone_probe()) return add_probe(rows);
     const Panel panel = question_->expansion.weighted(*data_, rows);
     const Panel residuals(rows.size(), vectors.cols());
     multiply(panel.all(), vectors.data(), vectors.rows(), residuals.all());
@@ -58,6 +64,16 @@ class ResidualSum {
   }
 
  private:
+  /// A probe has no part in the target, so it is just a polynomial.
+  void add_probe(Span<Row> rows) {
+    PolynomialEvaluator<Dense> evaluator(question_->expansion, 1, rows.size());
+    evaluator.evaluate(data_->x(), rows, question_->vectors.data());
+    double sum = 0;
+    for (Index i = 0; i < rows.size(); ++i)
+      sum += data_->weight(rows[i]) * square(evaluator.values(0)[i]);
+    squares(0) += sum;
+  }
+
   /// Zeroes the values of those `rows` that are `skipped`. Both ascend.
   static void clear(Span<Row> skipped, Span<Row> rows, bool adjacent, double* values) {
     Index i = 0;

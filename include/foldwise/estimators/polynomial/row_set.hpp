@@ -31,6 +31,12 @@ class RowSet {
 
   bool empty() const { return (words_[0] | words_[1] | words_[2] | words_[3]) == 0; }
 
+  Index size() const {
+    Index count = 0;
+    for (const std::uint64_t word : words_) count += std::popcount(word);
+    return count;
+  }
+
   friend RowSet operator&(RowSet a, const RowSet& b) {
     unrolled<words>([&](Index k) { a.words_[k] &= b.words_[k]; });
     return a;
