@@ -48,7 +48,8 @@ void calibrate_intervals(const Problem<T>& problem, Calibration settings) {
   problem.print_heading();
   std::cout << table
             << text("These are for ",
-                    detail::printable(detail::score_target(metric, "each model", problem.data)),
+                    detail::printable(detail::score_target(metric, "each model", problem.data,
+                                                           problem.data.has_groups())),
                     ", from ", settings.fits(), " fits each.\n");
   detail::print_notes(std::cout, notes);
 }

@@ -112,7 +112,7 @@ void write_report(const std::string& path, const Assessment& all,
   report.title += " from " + std::filesystem::path(arguments.file).filename().string();
   report.notes.insert(report.notes.begin(), problem.notes.begin(), problem.notes.end());
   report.settings.insert(report.settings.begin(), {"command", arguments.command_line});
-  if (std::ranges::any_of(all.runs, [](const Run& run) { return !run.choices().empty(); })) {
+  if (any_search(all.runs)) {
     report.settings.push_back(
         {"chosen by", problem.by_criterion()
                           ? problem.criteria[0]

@@ -47,6 +47,10 @@ struct NewRows {
   void print(const Schema& schema) const;
 };
 
+inline bool any_search(const List<Run>& runs) {
+  return std::ranges::any_of(runs, [](const Run& run) { return !run.choices().empty(); });
+}
+
 template <Task T>
 void write_report(const std::string& path, const Assessment& all,
                   const List<AnyEstimator<T>>& models, const List<Grid<AnyEstimator<T>>>& grids,

@@ -40,9 +40,14 @@ class Findings {
   /// Writes the files first, so that nothing is printed if one of them fails.
   void deliver(const List<Run>& held_out) {
     List<std::string> notes;
+    if (searches_ignore_time(held_out)) {
+      notes.emplace_back(
+          "The splits are in time, but the searches inside them are not; to choose settings that "
+          "forecast well, give --inner time.");
+    }
     if (new_rows_) {
       if (!chosen) assessment->winner();  // Says why there is none.
-      notes = new_rows_->predict(models[chosen ? *chosen : *assessment->best], problem_);
+      notes.append(new_rows_->predict(models[chosen ? *chosen : *assessment->best], problem_));
     }
     if (!files_.report.empty()) write_report(files_.report, *assessment, models, grids, problem_);
     if (!files_.predictions.empty())
@@ -57,6 +62,12 @@ class Findings {
 
  private:
   const Schema& schema() const { return problem_.data.schema(); }
+
+  bool searches_ignore_time(const List<Run>& runs) const {
+    const Arguments& arguments = problem_.arguments;
+    return Spec(arguments.resample).name() == "time" && Spec(arguments.inner).name() != "time" &&
+           !problem_.by_criterion() && any_search(runs);
+  }
 
   void print_json(List<std::string> notes) const {
     if (assessment) notes.append(detail::assessment_notes(*assessment));

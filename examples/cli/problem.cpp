@@ -110,7 +110,8 @@ void Problem<T>::print_json(const Json& fields, double elapsed) const {
 template <Task T>
 void Problem<T>::print_heading() const {
   std::cout << detail::printable(
-                   text(arguments.file, ": ", data.rows(), " rows, ", data.columns(), " features; ",
+                   text(arguments.file, ": ", data.rows(), " rows, ", data.columns(),
+                        data.columns() == 1 ? " feature; " : " features; ",
                         data.classes() > 0 ? "classification" : "regression", " of ",
                         data.schema().target,
                         data.classes() > 0 ? text(" (", data.classes(), " classes)") : ""))

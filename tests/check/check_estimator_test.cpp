@@ -1,11 +1,10 @@
 #include "foldwise/check/check_estimator.hpp"
 
 #include <memory>
-#include <sstream>
 #include <string>
 
 #include "support/catch.hpp"
-#include "support/data.hpp"
+#include "support/variants.hpp"
 
 namespace check_estimator_test {
 using namespace support;
@@ -141,9 +140,7 @@ struct Undecided {
 };
 
 TEST_CASE("check_estimator adds up probabilities, and prints what it found", "[check_estimator]") {
-  std::ostringstream printed;
-  printed << fw::check_estimator(Undecided{}) << fw::check_estimator(Undecided{0.25});
-  CHECK(printed.str() ==
+  CHECK(printed(fw::check_estimator(Undecided{})) + printed(fw::check_estimator(Undecided{0.25})) ==
         "every check passed\nprobabilities: those of row 0 sum to 0.5, and not to 1\n");
 }
 
@@ -176,6 +173,12 @@ TEST_CASE("check_estimator names each fault of a transformer", "[check_estimator
   CHECK(failed(fw::check_estimator(Centre<>{Flaw::centres_new_rows})) == "rows");
   CHECK(failed(fw::check_estimator(Centre<>{Flaw::ignores_weights})) == "weights");
   CHECK(failed(fw::check_estimator(Centre<true>{})) == "row_wise");
+}
+
+TEST_CASE("gaps that an estimator cannot take are no fault of its hook", "[check_estimator]") {
+  const fw::Conformance found = fw::check_estimator(Shifted{}, with_gaps(noisy_curve()));
+  CHECK(failed(found) == "fit");
+  CHECK_THAT(printed(found), mentions("Impute"));
 }
 
 TEST_CASE("check_estimator refuses too few rows and a negative tolerance",

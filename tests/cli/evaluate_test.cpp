@@ -141,6 +141,15 @@ TEST_CASE("a criterion scores tune's candidates on all rows, and tunes for evalu
              mentions("no likelihood"));
 }
 
+TEST_CASE("outer or inner splits that ignore the times are pointed out") {
+  const Program program;
+  const std::string command = "evaluate" + diabetes + "--time age --model knn:k=5,9 ";
+  CHECK_THAT(program.text(command), mentions("split in time"));
+  CHECK_THAT(program.text(command + "--resample time"), mentions("--inner time"));
+  CHECK_THAT(program.text(command + "--resample time --inner time"),
+             !mentions("split in time") && !mentions("--inner time"));
+}
+
 TEST_CASE("a lookup table does no better than the baseline on new rows") {
   const Json results = Program()
                            .json("tune" + diabetes + "--model baseline --model lookup:max_rows=100")

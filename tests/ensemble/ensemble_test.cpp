@@ -1,7 +1,5 @@
 #include "foldwise/ensemble/ensemble.hpp"
 
-#include <sstream>
-
 #include "fixtures/composites.hpp"
 #include "foldwise/ensemble/bagging.hpp"
 #include "foldwise/ensemble/stacking.hpp"
@@ -22,8 +20,6 @@ namespace ensemble_test {
 using namespace support;
 namespace expected = sklearn_composites;
 using Any = fw::AnyEstimator<fw::Regression>;
-
-std::string printed(const auto& result) { return (std::ostringstream() << result).str(); }
 
 fw::Members<fw::Regression> regressors() { return {fw::Polynomial{}, fw::Knn{.k = 3}}; }
 fw::Members<fw::Classification> classifiers() {

@@ -1,7 +1,5 @@
 #include "foldwise/evaluate/bootstrap.hpp"
 
-#include <sstream>
-
 #include "fixtures/criteria.hpp"
 #include "foldwise/estimators/polynomial/polynomial.hpp"
 #include "foldwise/estimators/tree/tree.hpp"
@@ -66,10 +64,9 @@ TEST_CASE("the bootstrap of a tied median", "[bootstrap]") {
   CHECK(result.bca().high == 4);
   CHECK(result.bca().method == "percentile");
   CHECK_THAT(result.standard_error()[0], WithinRel(0.526733, 0.03));
-  std::ostringstream out;
-  out << result << result.bca();
-  CHECK_THAT(out.str(), mentions("95% BCa") && mentions("no acceleration") &&
-                            mentions("2.000 to 4.000 (percentile)"));
+  CHECK_THAT(printed(result) + printed(result.bca()), mentions("95% BCa") &&
+                                                          mentions("no acceleration") &&
+                                                          mentions("2.000 to 4.000 (percentile)"));
 }
 
 TEST_CASE("the bootstrap draws whole groups", "[bootstrap]") {
@@ -203,9 +200,7 @@ TEST_CASE("draws that leave no row out are counted, and still make intervals",
   const auto error = fw::bootstrap_error(fw::Polynomial{0}, data, fw::Mse{}, how);
   CHECK(error.undefined == empty);
   CHECK(error.out_of_bag > error.apparent);
-  std::ostringstream out;
-  out << error;
-  CHECK_THAT(out.str(),
+  CHECK_THAT(printed(error),
              mentions(".632+") && mentions(fw::detail::text(empty, " of 2560 draws have no mse")));
 }
 

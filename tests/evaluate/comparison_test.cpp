@@ -1,5 +1,3 @@
-#include <sstream>
-
 #include "foldwise/estimators/polynomial/polynomial.hpp"
 #include "foldwise/evaluate/compare.hpp"
 #include "foldwise/evaluate/search.hpp"
@@ -57,9 +55,7 @@ TEST_CASE("compare ranks, pairs the rows, and says who is level with the best") 
   CHECK(found.pair(1, 2).interval.contains(0));
   CHECK_THROWS_WITH(found.pair(1, 1), mentions("no pair of 1 and 1"));
 
-  std::ostringstream out;
-  out << found;
-  CHECK_THAT(out.str(),
+  CHECK_THAT(printed(found),
              mentions("-0.02000") && mentions("-0.4586 to -0.1414") && mentions(found.verdict()));
 }
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <sstream>
 #include <stdexcept>
 #include <stop_token>
 
@@ -31,9 +30,7 @@ TEST_CASE("the main job, as a user writes it", "[cross_validate]") {
   CHECK(s.splits.size() == 10);
   CHECK(s.mean > 0.7);
   CHECK_THAT(s.pooled, WithinRel(s.mean, 1e-14));  // The folds are equal.
-  std::ostringstream out;
-  out << cv;
-  CHECK_THAT(out.str(), mentions("knn:k=5") && mentions("10-fold") && mentions("accuracy"));
+  CHECK_THAT(printed(cv), mentions("knn:k=5") && mentions("10-fold") && mentions("accuracy"));
 
   auto grid = fw::Grid{knn, fw::vary("k", &fw::Knn::k, {1, 5, 25})};
   auto tuned = fw::Tuned{grid, fw::KFold{.folds = 5}, fw::Accuracy{}};
@@ -65,6 +62,18 @@ TEST_CASE("a class absent from a training fold keeps its column", "[cross_valida
   CHECK(logistic.predictions().probabilities(3, 1) == 0);
   CHECK(logistic.score(fw::LogLoss{}).splits[3] == HUGE_VAL);
   CHECK(fw::cross_validate(fw::Svm{}, data, fw::LeaveOneOut{}).predicted()[3] != 1);
+}
+
+TEST_CASE("splits that ignore the rows' times are pointed out", "[cross_validate]") {
+  const auto data = noisy_curve();
+  const auto timed = data.with_times(-counting(data.rows()));
+  const auto says = [](const auto& rows, const fw::AnyResampler& resampler) {
+    return printed(fw::cross_validate(fw::Baseline{}, rows, resampler));
+  };
+  CHECK_THAT(says(timed, fw::KFold{}), mentions("split in time"));
+  CHECK_THAT(says(timed, fw::LeaveOneOut{}), mentions("split in time"));
+  CHECK_THAT(says(timed, fw::TimeSplit{}), !mentions("split in time"));
+  CHECK_THAT(says(data, fw::KFold{}), !mentions("split in time"));
 }
 
 TEST_CASE("what was not kept is refused with the option that keeps it", "[cross_validate]") {

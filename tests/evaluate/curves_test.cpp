@@ -1,5 +1,3 @@
-#include <sstream>
-
 #include "fixtures/composites.hpp"
 #include "foldwise/ensemble/ensemble.hpp"
 #include "foldwise/estimators/knn/knn.hpp"
@@ -17,8 +15,6 @@
 namespace curves_test {
 
 using namespace support;
-
-std::string printed(const auto& result) { return (std::ostringstream() << result).str(); }
 
 auto neighbours(const fw::List<fw::Index>& ks) {
   return fw::Grid{fw::Knn{}, fw::vary("k", &fw::Knn::k, ks)};

@@ -1,7 +1,5 @@
 #include "foldwise/evaluate/importance.hpp"
 
-#include <sstream>
-
 #include "fixtures/composites.hpp"
 #include "foldwise/estimators/polynomial/polynomial.hpp"
 #include "foldwise/estimators/tree/tree.hpp"
@@ -48,7 +46,7 @@ TEST_CASE("importance counts the splits that use a column, and one that none use
   CHECK(result.columns[0].loss.mean > 0.1);
   CHECK(result.columns[1].chosen == 0);
   CHECK(result.columns[1].loss.splits == fw::Vector::Zero(4));
-  CHECK_THAT((std::ostringstream() << result).str(), mentions("strong") && mentions("4 of 4"));
+  CHECK_THAT(printed(result), mentions("strong") && mentions("4 of 4"));
 }
 
 TEST_CASE("importance sees a column that is constant within each held-out part") {

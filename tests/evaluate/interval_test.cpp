@@ -1,5 +1,3 @@
-#include <sstream>
-
 #include "foldwise/estimators/baseline.hpp"
 #include "foldwise/estimators/polynomial/polynomial.hpp"
 #include "foldwise/evaluate/calibrated_interval.hpp"
@@ -12,6 +10,7 @@
 #include "foldwise/resample/time_split.hpp"
 #include "support/catch.hpp"
 #include "support/fixed_rules.hpp"
+#include "support/variants.hpp"
 
 namespace interval_test {
 
@@ -37,9 +36,22 @@ TEST_CASE("an accuracy's interval is Wilson's on the deflated number of rows") {
   CHECK_THAT(interval.low, WithinAbs(0.686712, 1e-5));
   CHECK_THAT(interval.high, WithinAbs(0.879511, 1e-5));
   CHECK(interval.target == "the accuracy on new rows of threshold:0 fitted on all 100 rows");
-  std::ostringstream out;
-  out << interval;
-  CHECK_THAT(out.str(), mentions("0.8000 (95% interval 0.6867 to 0.8795) for the accuracy"));
+  CHECK_THAT(printed(interval),
+             mentions("0.8000 (95% interval 0.6867 to 0.8795) for the accuracy"));
+}
+
+TEST_CASE("an interval is for new groups only if the splits keep groups apart") {
+  const auto target = [](const fw::Vector& groups, const fw::AnyResampler& resampler) {
+    return fw::cross_validate(Threshold{}, with_errors(20).with_groups(groups), resampler)
+        .interval(fw::Accuracy{})
+        .target;
+  };
+  const fw::Vector recurring = tabulate(100, [](int i) { return i % 20; });
+  const fw::TimeSplit in_time{.horizon = 10};
+  CHECK_THAT(target(recurring, fw::KFold{}), mentions("new groups"));
+  CHECK_THAT(target(recurring, fw::Bootstrap{.draws = 3}), mentions("new groups"));
+  CHECK_THAT(target(recurring, in_time), mentions("new rows"));
+  CHECK_THAT(target(tabulate(100, [](int i) { return i / 5; }), in_time), mentions("new groups"));
 }
 
 TEST_CASE("a perfect score has an interval of some width, inside the range") {

@@ -1,7 +1,5 @@
 #include "foldwise/evaluate/jackknife.hpp"
 
-#include <sstream>
-
 #include "fixtures/criteria.hpp"
 #include "foldwise/estimators/linear/linear.hpp"
 #include "foldwise/estimators/polynomial/polynomial.hpp"
@@ -161,9 +159,7 @@ TEST_CASE("a jackknife that says nothing is flagged", "[jackknife]") {
   };
   const auto result = fw::jackknife(median, numbers({1, 2, 3, 3, 3, 4, 5}));
   CHECK(result.standard_error()[0] == 0);
-  std::ostringstream out;
-  out << result;
-  CHECK_THAT(out.str(), mentions("7 deletions") && mentions("the same after every deletion"));
+  CHECK_THAT(printed(result), mentions("7 deletions") && mentions("the same after every deletion"));
 
   const auto inverse =
       fw::jackknife([](const fw::Vector& v) { return 1 / v.sum(); }, numbers({0, 0, 1}));

@@ -1,7 +1,5 @@
 #include "foldwise/evaluate/permutation_test.hpp"
 
-#include <sstream>
-
 #include "foldwise/evaluate/tuned.hpp"
 #include "foldwise/report/inference_text.hpp"
 #include "support/catch.hpp"
@@ -22,9 +20,7 @@ TEST_CASE("a real signal beats every permutation, on any number of threads") {
   CHECK(test.p() == 0.025);
   CHECK_THAT(test.chance_mean(), WithinAbs(0.5, 0.03));
   CHECK(test.by_chance == with(3).by_chance);
-  std::ostringstream out;
-  out << test;
-  CHECK_THAT(out.str(), mentions("p = 0.025") && mentions("0 of 39 permutations"));
+  CHECK_THAT(printed(test), mentions("p = 0.025") && mentions("0 of 39 permutations"));
   CHECK(fw::permutation_test(Threshold{}, noisy_classes(), fw::KFold{}, fw::Brier{}, {39}).p() ==
         0.025);
 }

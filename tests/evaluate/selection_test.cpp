@@ -1,7 +1,5 @@
 #include "foldwise/evaluate/selection.hpp"
 
-#include <sstream>
-
 #include "fixtures/composites.hpp"
 #include "foldwise/estimators/knn/knn.hpp"
 #include "foldwise/estimators/polynomial/polynomial.hpp"
@@ -49,8 +47,7 @@ TEST_CASE("forward selection takes a proxy that backward elimination drops") {
   const auto line = fw::Polynomial{}.fit(narrow);
   CHECK(difference(backward.predict(x), line.predict(narrow.x())) < 1e-10);
   CHECK_THAT(backward.trace().steps.back().score, WithinRel(fw::Bic{}(line, narrow), 1e-9));
-  CHECK_THAT((std::ostringstream() << backward).str(),
-             mentions("- noise") && mentions("chosen: a, b"));
+  CHECK_THAT(printed(backward), mentions("- noise") && mentions("chosen: a, b"));
 }
 
 TEST_CASE("of equal scores, a selection keeps fewer columns") {

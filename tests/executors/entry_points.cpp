@@ -1,6 +1,5 @@
 #include "executors/entry_points.hpp"
 
-#include <sstream>
 #include <stdexcept>
 
 #include "foldwise/foldwise.hpp"
@@ -35,12 +34,6 @@ std::string bits(const fw::List<Value>& values) {
   std::string all;
   for (const Value& value : values) all += bits(value);
   return all;
-}
-
-std::string printed(const auto& result) {
-  std::ostringstream out;
-  out << result;
-  return out.str();
 }
 
 /// A user's classifier with probabilities and margins.

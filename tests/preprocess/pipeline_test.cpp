@@ -82,6 +82,18 @@ TEST_CASE("a pipeline's model uses the columns that its last model does", "[pipe
   CHECK(model.used_columns() == fw::List<fw::Index>{model.model().nodes()[0].column});
 }
 
+TEST_CASE("a gap among categories asks for OneHot, which Impute cannot replace", "[pipeline]") {
+  const auto data = fw::regression(counting(4), counting(4))
+                        .with_features(numbers({0, NAN, 1, 0}), {{"diet", {"grass", "meat"}}});
+  const fw::LeaveOneOut each;
+  CHECK_THROWS_WITH(
+      fw::cross_validate(fw::Pipeline{fw::Impute{}, fw::Standardize{}, fw::OneHot{}, Echo{}}, data,
+                         each),
+      mentions("'diet'") && mentions("row 1") && mentions("OneHot before"));
+  CHECK(fw::cross_validate(fw::Pipeline{fw::OneHot{}, Echo{}}, data, each).predicted() ==
+        numbers({1, 0, 0, 1}));
+}
+
 /// Raises each value to a power. Its fit looks at no row.
 struct Power {
   double exponent = 2;

@@ -1,12 +1,9 @@
 #include "foldwise/report/html.hpp"
 
-#include <sstream>
-
 #include "foldwise/estimators/baseline.hpp"
 #include "foldwise/resample/leave_out.hpp"
 #include "support/catch.hpp"
 #include "support/data.hpp"
-#include "support/scratch.hpp"
 
 namespace html_test {
 
@@ -87,9 +84,7 @@ TEST_CASE("there is no report if every model fails") {
 TEST_CASE("a search's text never gives its best score as the one to expect") {
   const auto runs = search(cuts("rule", {-1, 29.5, 50}), rows_named("")).runs();
   const auto printed = [&](Detail detail) {
-    std::ostringstream out;
-    out << assess(runs, {Scorer(Accuracy{})}, {detail, true});
-    return out.str();
+    return support::printed(assess(runs, {Scorer(Accuracy{})}, {detail, true}));
   };
   CHECK_THAT(printed(Detail::full), mentions("cut=29.5 has the best accuracy") &&
                                         mentions("the luck of being the best") &&

@@ -7,7 +7,6 @@
 #include "foldwise/score/regression_metrics.hpp"
 #include "support/catch.hpp"
 #include "support/data.hpp"
-#include "support/scratch.hpp"
 
 namespace plots_test {
 

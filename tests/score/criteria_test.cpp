@@ -1,7 +1,5 @@
 #include "foldwise/score/criteria.hpp"
 
-#include <sstream>
-
 #include "fixtures/criteria.hpp"
 #include "foldwise/core/any_estimator.hpp"
 #include "foldwise/estimators/knn/knn.hpp"
@@ -260,11 +258,9 @@ TEST_CASE("evidence passes through pipelines, erased types and a user's model", 
   CHECK_THAT(choice.failures[0], mentions("no likelihood"));
   CHECK_FALSE(fw::criterion_named("mse"));
 
-  std::ostringstream out;
-  out << search << search[3].evidence;
-  CHECK_THAT(out.str(), mentions("bic chooses line") &&
-                            mentions("nearest: this model has no likelihood") &&
-                            mentions(fw::detail::rounded(r::line_bic_aic[0], 6)));
+  CHECK_THAT(printed(search) + printed(search[3].evidence),
+             mentions("bic chooses line") && mentions("nearest: this model has no likelihood") &&
+                 mentions(fw::detail::rounded(r::line_bic_aic[0], 6)));
 }
 
 }  // namespace criteria_test

@@ -39,11 +39,4 @@ class Scratch {
   std::string folder_;
 };
 
-inline long occurrences(std::string_view whole, std::string_view piece) {
-  long count = 0;
-  for (auto at = whole.find(piece); at != std::string_view::npos; at = whole.find(piece, at + 1))
-    ++count;
-  return count;
-}
-
 }  // namespace support

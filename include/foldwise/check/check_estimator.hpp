@@ -41,6 +41,7 @@ ModelPointer fit_in_place(const E& estimator, const Dataset<T>& data) {
     return share_value(foldwise::fit(estimator, data, {.threads = 1}));
   } else {
     // foldwise::fit would fit a copy, and so hide what a mutable member keeps.
+    require_columns_taken(estimator, data);
     require_weights_taken(estimator, data);
     const Turn turn(!is_thread_safe(estimator));
     return std::make_shared<const ModelOf<E, T>>(

@@ -84,7 +84,12 @@ class Data {
   }
 
   void require_complete(std::string_view who) const {
-    if (missing_) detail::refuse_missing(who, {origin(missing_->row), missing_->column});
+    if (!missing_) return;
+    const Feature& feature = schema_->features[missing_->column];
+    detail::require(!feature.categorical(), who, ": column '", feature.name,
+                    "' holds categories, with a gap at row ", origin(missing_->row),
+                    "; in a Pipeline, put OneHot before whatever needs numbers");
+    detail::refuse_missing(who, {origin(missing_->row), missing_->column});
   }
 
   void require_numeric(std::string_view who) const {

@@ -28,6 +28,15 @@ constexpr Sharing sharing_of() {
   return IndependentSplits<E> ? Sharing::within_splits : Sharing::across_splits;
 }
 
+/// Refuses gaps and categories, unless the estimator leaves them to its parts.
+template <class E>
+void require_columns_taken(const E& estimator, const Data& data, Preparation preparation = {}) {
+  if constexpr (!Composite<E>) {
+    if (!preparation.impute) data.require_complete(name_of(estimator));
+    data.require_numeric(name_of(estimator));
+  }
+}
+
 /// A user's hook. One that is not thread-safe prepares and answers in a turn of its own.
 template <Task T, Shares<T> E>
 Work call_hook(Span<E> candidates, const Job<T>& job) {
@@ -50,10 +59,7 @@ using ModelOf = typename detail::ModelTypeOf<E, T>::type;
 /// Calls the candidates' hook, or stands in for it with plain fits.
 template <Task T, Estimator<T> E>
 Work prepare(Span<E> candidates, const Job<T>& job) {
-  if constexpr (!detail::Composite<E>) {
-    if (!job.preparation.impute) job.data.require_complete(name_of(candidates[0]));
-    job.data.require_numeric(name_of(candidates[0]));
-  }
+  detail::require_columns_taken(candidates[0], job.data, job.preparation);
   return job.executor.place(detail::sharing_of<E, T>(), job.data, [&]() -> Work {
     if constexpr (NativeEstimator<E, T>) {
       return E::share(candidates, job);
@@ -141,6 +147,8 @@ concept FitInput = requires { typename E::template Fitted<detail::TaskOf<Input..
 
 namespace detail {
 
+/// Each estimator forwards its `fit` here. A base class could do that once, but would be the first
+/// element of the aggregate: Knn{5} would not compile, and g++ would warn of Knn{.k = 5}.
 template <class E, class... Input>
 auto fit_input(const E& estimator, const Input&... input) {
   return foldwise::fit(estimator, as_dataset(input...));

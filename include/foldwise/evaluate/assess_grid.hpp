@@ -51,7 +51,8 @@ Assessment assess_in_batches(const Grid<E>& grid, const Dataset<T>& data, const 
     }
   }
   all.best = best_mean(all);
-  if (source) all.expected = corrected_score(influences, *source, data, {.seed = scope.seed});
+  if (source)
+    all.expected = corrected_score(influences, *source, all.runs[0], {.seed = scope.seed});
   Options quiet = options;
   quiet.progress = nullptr;
   all.runs[*all.best] = run_some(*all.best, 1, quiet)[0];

@@ -65,7 +65,7 @@ class Calibrator {
     const CalibrationSums sums = measure(prepared, name, options);
     Interval result{.estimate = scorer_.finish(sums.outer),
                     .level = settings_.level,
-                    .target = score_target(scorer_, name, data_)};
+                    .target = score_target(scorer_, name, data_, data_.has_groups())};
     if (!is_finite(sums.outer) || !is_finite(sums.inner)) {
       result.why = text(scorer_.name(), " is not finite on some split");
       return result;

@@ -41,11 +41,13 @@ inline double score_out_of_bag(const List<Influence>& candidates, const Blocks& 
 /// Keeps the cost of the draws apart from the number of rows.
 inline constexpr Index correction_blocks = 500;
 
+/// `any` is one of the runs, and need not have its predictions.
 inline Interval corrected_score(const List<Influence>& influences, const Influences& source,
-                                const Data& data, const Correction& correction) {
+                                const Run& any, const Correction& correction) {
   const Scorer& scorer = source.scorer();
-  Interval result{.level = correction.level,
-                  .target = score_target(scorer, "the best candidate", data)};
+  Interval result{
+      .level = correction.level,
+      .target = score_target(scorer, "the best candidate", any.data(), any.tests_new_groups())};
   List<Influence> candidates;
   Influence best;
   for (const Influence& influence : influences) {
@@ -89,7 +91,7 @@ inline Interval corrected_score(const List<Run>& runs, const Scorer& scorer,
     scorer.require_outputs(run.outputs(), run.name());
     return run.influence(source);
   });
-  return corrected_score(influences, source, runs[0].data(), correction);
+  return corrected_score(influences, source, runs[0], correction);
 }
 
 }  // namespace foldwise

@@ -19,9 +19,10 @@ struct Answers {
 };
 
 /// What an interval for a score is about. `model` is fitted on all the rows.
-inline std::string score_target(const Scorer& scorer, std::string_view model, const Data& data) {
-  return text("the ", scorer.name(), " on new ", data.has_groups() ? "groups" : "rows", " of ",
-              model, " fitted on all ", data.rows(), " rows");
+inline std::string score_target(const Scorer& scorer, std::string_view model, const Data& data,
+                                bool new_groups) {
+  return text("the ", scorer.name(), " on new ", new_groups ? "groups" : "rows", " of ", model,
+              " fitted on all ", data.rows(), " rows");
 }
 
 }  // namespace detail
@@ -96,7 +97,7 @@ class Run {
     using namespace detail;
     Interval result{.estimate = pulls.estimate,
                     .level = level,
-                    .target = score_target(source.scorer(), name(), data()),
+                    .target = score_target(source.scorer(), name(), data(), tests_new_groups()),
                     .why = pulls.why};
     if (!pulls.defined()) return result;
     set_ends(result, score_uncertainty(pulls, source), source.scorer().info(),
@@ -122,6 +123,34 @@ class Run {
     List<char> covered(data().rows(), 0);
     for (const Row row : plan().test_rows()) covered[row] = 1;
     return std::ranges::count(covered, 1);
+  }
+
+  /// Whether there are groups, and the tested ones were not trained on. Splits in time may have a
+  /// group on both sides, which the last of them shows best.
+  bool tests_new_groups() const {
+    if (!data().has_groups() || plan().complementary()) return data().has_groups();
+    const Split last = plan()[plan().size() - 1];
+    List<char> trained;
+    for (const Row row : last.train) {
+      trained.resize(std::max<Index>(trained.size(), data().group(row) + 1));
+      trained[data().group(row)] = 1;
+    }
+    for (const Row row : last.test) {
+      if (data().group(row) < trained.size() && trained[data().group(row)] != 0) return false;
+    }
+    return true;
+  }
+
+  /// Whether there are times, and some split trains on a row later than one that it tests.
+  bool trains_on_future() const {
+    for (Index split = 0; data().has_times() && split < plan().size(); ++split) {
+      double earliest = detail::infinity;
+      for (const Row row : plan().test(split)) earliest = std::min(earliest, data().time(row));
+      for (const Row row : plan().train(split)) {
+        if (data().time(row) > earliest) return true;
+      }
+    }
+    return false;
   }
 
   /// For each class, how many splits had none of it to train on.
@@ -153,6 +182,11 @@ class Run {
     }
     if (const Index covered = rows_covered(); covered < data().rows()) {
       notes.push_back(text(covered, " of ", data().rows(), " rows were held out at least once"));
+    }
+    if (trains_on_future()) {
+      notes.emplace_back(
+          "the rows have times, but these splits train on later rows than they test; to score a "
+          "forecast, split in time");
     }
     return notes;
   }

@@ -106,7 +106,7 @@ inline std::string expectation_text(const Assessment& all) {
       "Expect ", all.metrics[0].name(), " ", rounded(score.estimate),
       score.defined() ? text(" (", level_text(score.level), " interval ", ends_text(score), ")")
                       : "",
-      " on new ", all.runs[0].data().has_groups() ? "groups" : "rows",
+      " on new ", all.runs[0].tests_new_groups() ? "groups" : "rows",
       picked ? text(", allowing for the luck of being the best of ", all.runs.size()) : "", ".");
 }
 
