@@ -19,6 +19,6 @@ int main() {
   const auto unshuffled = fw::cross_validate(fw::Knn{}, data, runs_of_rows);
   const auto usual = fw::cross_validate(fw::Knn{}, data, fw::KFold{.folds = 3});
   std::cout << "Runs of rows: " << unshuffled << "\nThe default: " << usual;
-  return unshuffled.score(fw::Accuracy{}).mean == 0 && usual.score(fw::Accuracy{}).mean > 0.9 ? 0
-                                                                                              : 1;
+  const auto accuracy = [](const auto& cv) { return cv.score(fw::Accuracy{}).mean; };
+  return accuracy(unshuffled) == 0 && accuracy(usual) > 0.9 ? 0 : 1;
 }

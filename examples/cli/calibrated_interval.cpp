@@ -1,11 +1,11 @@
 #include "foldwise/evaluate/calibrated_interval.hpp"
 
+#include <iostream>
 #include <memory>
 
 #include "commands.hpp"
 #include "foldwise/report/inference_text.hpp"
 #include "models.hpp"
-#include "results.hpp"
 
 namespace cli {
 namespace {
@@ -16,9 +16,7 @@ void calibrate_intervals(const Problem<T>& problem, Calibration settings) {
           problem.arguments.resample,
           ", but calibrated-interval makes its own folds; set them with --folds and --repeats");
   settings.seed = problem.arguments.seed;
-  const auto models =
-      map(model_specs(problem), [&](const std::string& spec) { return make_model(spec, problem); });
-  check_metrics(models, problem);
+  const auto models = make_models(problem);
   const Scorer& metric = problem.metrics[0];
   const auto intervals = map(models, [&](const AnyEstimator<T>& model) {
     return calibrated_interval(model, problem.data, metric, settings, problem.options);

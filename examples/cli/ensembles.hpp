@@ -6,7 +6,6 @@
 #include "foldwise/ensemble/bagging.hpp"
 #include "foldwise/ensemble/ensemble.hpp"
 #include "foldwise/ensemble/stacking.hpp"
-#include "listed.hpp"
 #include "models.hpp"
 
 namespace cli {

@@ -14,6 +14,14 @@ struct EvaluateSettings {
 };
 
 template <Task T>
+List<Run> run_models(const List<AnyEstimator<T>>& models, const Problem<T>& problem) {
+  check_metrics(models, problem);
+  const auto names = map(models, [](const AnyEstimator<T>& model) { return model.name(); });
+  return detail::run_candidates(Span<AnyEstimator<T>>(models), names, problem.data,
+                                problem.resampler, problem.options);
+}
+
+template <Task T>
 void evaluate(const EvaluateSettings& settings, const Problem<T>& problem) {
   Findings<T> found(problem, settings.files);
   const bool named = !problem.arguments.models.empty();

@@ -1,13 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "commands.hpp"
-#include "foldwise/core/any_estimator.hpp"
-#include "foldwise/evaluate/assessment.hpp"
-#include "foldwise/evaluate/grid.hpp"
 
 namespace cli {
 
@@ -29,31 +25,5 @@ struct Files {
   /// Refuses what can be seen to fail, before any time is spent on fitting.
   void check(const Arguments& arguments) const;
 };
-
-/// The table of --predict, in the columns of the training data.
-struct NewRows {
-  Matrix x;
-  List<Index> lines;
-  Predictions predictions = {};
-
-  static std::optional<NewRows> read(const Files& files, const Arguments& arguments,
-                                     const Schema& schema);
-
-  /// Fits `estimator` on all rows and predicts these. Returns what a reader should know.
-  template <Task T>
-  List<std::string> predict(const AnyEstimator<T>& estimator, const Problem<T>& problem);
-
-  Json json(const Schema& schema) const;
-  void print(const Schema& schema) const;
-};
-
-inline bool any_search(const List<Run>& runs) {
-  return std::ranges::any_of(runs, [](const Run& run) { return !run.choices().empty(); });
-}
-
-template <Task T>
-void write_report(const std::string& path, const Assessment& all,
-                  const List<AnyEstimator<T>>& models, const List<Grid<AnyEstimator<T>>>& grids,
-                  const Problem<T>& problem);
 
 }  // namespace cli

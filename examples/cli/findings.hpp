@@ -9,7 +9,8 @@
 #include "foldwise/io/write_file.hpp"
 #include "foldwise/report/assessment_text.hpp"
 #include "foldwise/report/criteria_text.hpp"
-#include "results.hpp"
+#include "new_rows.hpp"
+#include "report.hpp"
 
 namespace cli {
 

@@ -31,4 +31,22 @@ AnyEstimator<T> make_model(const std::string& written, const Problem<T>& problem
 template <Task T>
 List<std::string> model_specs(const Problem<T>& problem);
 
+/// Refuses a metric that a model cannot give, before any time is spent on fitting.
+template <Task T>
+void check_metrics(const List<AnyEstimator<T>>& models, const Problem<T>& problem) {
+  for (const AnyEstimator<T>& model : models) {
+    for (const Scorer& metric : problem.metrics)
+      metric.require_outputs(model.outputs(T{}), model.name());
+  }
+}
+
+/// A model for each of those specs, all of which can give the metrics.
+template <Task T>
+List<AnyEstimator<T>> make_models(const Problem<T>& problem) {
+  auto models =
+      map(model_specs(problem), [&](const std::string& spec) { return make_model(spec, problem); });
+  check_metrics(models, problem);
+  return models;
+}
+
 }  // namespace cli

@@ -1,11 +1,11 @@
 #include "foldwise/evaluate/permutation_test.hpp"
 
+#include <iostream>
 #include <memory>
 
 #include "commands.hpp"
 #include "foldwise/report/inference_text.hpp"
 #include "models.hpp"
-#include "results.hpp"
 
 namespace cli {
 namespace {
@@ -24,9 +24,7 @@ Json permutation_json(const PermutationTest& test) {
 template <Task T>
 void test_against_chance(const Problem<T>& problem, Index count) {
   require(count >= 1, "--permutations is ", count, ", but it must be at least 1");
-  const auto models =
-      map(model_specs(problem), [&](const std::string& spec) { return make_model(spec, problem); });
-  check_metrics(models, problem);
+  const auto models = make_models(problem);
   const auto tests = map(models, [&](const AnyEstimator<T>& model) {
     return permutation_test(model, problem.data, problem.resampler, problem.metrics[0],
                             {count, problem.arguments.seed}, problem.options);

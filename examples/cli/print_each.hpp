@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "foldwise/evaluate/curve_scores.hpp"
 #include "problem.hpp"
 
 namespace cli {
@@ -10,6 +11,15 @@ namespace cli {
 inline Json unpooled_json(const Summary& summary, Detail detail) {
   Json json = to_json(summary, detail);
   json.erase("pooled");
+  return json;
+}
+
+/// Adds the scores of a curve's point to its fields.
+inline Json with_scores(Json json, const CurvePoint& point, Detail detail) {
+  json["training"] = unpooled_json(point.training, detail);
+  json["held_out"] = to_json(point.held_out, detail);
+  if (point.failure)
+    json["failure"] = {{"split", point.failure->split}, {"reason", point.failure->reason}};
   return json;
 }
 

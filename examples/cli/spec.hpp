@@ -4,6 +4,7 @@
 #include <charconv>
 #include <concepts>
 #include <initializer_list>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -30,6 +31,24 @@ inline List<std::string> split_at(char separator, std::string_view whole) {
     }
   }
   return pieces;
+}
+
+/// Whether all of `written` is a number of that type, which `value` then gets.
+template <class Value>
+bool read_number(const std::string& written, Value& value) {
+  const auto [end, error] = std::from_chars(written.data(), written.data() + written.size(), value);
+  return error == std::errc{} && end == written.data() + written.size();
+}
+
+/// The numbers of a list such as "4,8,16". `what` names it in an error.
+template <class Value>
+List<Value> listed(const std::string& what, const std::string& written) {
+  return map(split_at(',', written), [&](const std::string& piece) {
+    Value value{};
+    require(read_number(piece, value), what, " = ", written, ", but it must list ",
+            std::integral<Value> ? "whole " : "", "numbers with commas");
+    return value;
+  });
 }
 
 /// An option's value of the form name:field=value:field=value,value.
@@ -97,8 +116,7 @@ class Spec {
     } else if (std::same_as<Value, Index> && given == "unlimited") {
       value = std::numeric_limits<Value>::max();
     } else {
-      const auto [end, error] = std::from_chars(given.data(), given.data() + given.size(), value);
-      require(error == std::errc{} && end == given.data() + given.size(), complaint,
+      require(read_number(given, value), complaint,
               std::integral<Value> ? "a whole number" : "a number");
     }
   }

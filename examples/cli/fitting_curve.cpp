@@ -3,50 +3,11 @@
 
 #include "commands.hpp"
 #include "foldwise/report/curves_text.hpp"
-#include "listed.hpp"
 #include "print_each.hpp"
 #include "selections.hpp"
 
 namespace cli {
 namespace {
-
-Json with_scores(Json json, const CurvePoint& point, Detail detail) {
-  json["training"] = unpooled_json(point.training, detail);
-  json["held_out"] = to_json(point.held_out, detail);
-  if (point.failure)
-    json["failure"] = {{"split", point.failure->split}, {"reason", point.failure->reason}};
-  return json;
-}
-
-struct LearningSettings {
-  std::string sizes;
-  Index points = Sizes{}.points;
-};
-
-template <Task T>
-void show_learning_curves(const LearningSettings& settings, const Problem<T>& problem) {
-  Sizes sizes{.points = settings.points, .seed = problem.arguments.seed};
-  if (!settings.sizes.empty()) sizes.rows = listed<Index>("--sizes", settings.sizes);
-  const auto models =
-      map(model_specs(problem), [&](const std::string& spec) { return make_model(spec, problem); });
-  const auto curves = map(problem.metrics, [&](const Scorer& metric) {
-    return learning_curve(models, problem.data, metric, problem.resampler, sizes, problem.options);
-  });
-  const double seconds = problem.seconds();
-  if (!problem.arguments.json) return print_texts(curves, problem);
-  Json results = Json::array();
-  for (Index model = 0; model < models.size(); ++model) {
-    for (const LearningCurve& curve : curves) {
-      Json& line =
-          results.emplace_back(Json{{"model", curve.lines[model].name}, {"metric", curve.metric}});
-      for (Index i = 0; i < curve.rows.size(); ++i) {
-        line["points"].push_back(
-            with_scores({{"rows", curve.rows[i]}}, curve.lines[model].points[i], problem.detail()));
-      }
-    }
-  }
-  problem.print_json({{"results", results}}, seconds);
-}
 
 Json fitting_json(const FittingCurve& curve, Detail detail) {
   Json json{{"model", curve.model},
@@ -127,16 +88,6 @@ void show_fitting_curves(const FittingSettings& settings, const Problem<T>& prob
 }
 
 }  // namespace
-
-Command learning_curve_command() {
-  const auto settings = std::make_shared<LearningSettings>();
-  return {"learning-curve",
-          "Score each model against the number of training rows",
-          "breast_cancer.csv --target diagnosis --model logistic --model tree",
-          [settings](const auto& problem) { show_learning_curves(*settings, problem); },
-          {{"--sizes", "Training sizes, ascending, such as 20,50,100", &settings->sizes},
-           {"--points", "Without --sizes, how many to spread up to every row", &settings->points}}};
-}
 
 Command fitting_curve_command() {
   const auto settings = std::make_shared<FittingSettings>();
