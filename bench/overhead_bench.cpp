@@ -1,7 +1,7 @@
 #include <benchmark/benchmark.h>
 
 #include "foldwise/evaluate/cross_validate.hpp"
-#include "support/data.hpp"
+#include "support/drawn.hpp"
 
 // What the engine adds to a plain loop over the folds, for an estimator that does next to nothing.
 namespace overhead_bench {
@@ -22,20 +22,15 @@ auto data_for(const benchmark::State& state) {
   return support::noisy_curve({.rows = state.range(0), .columns = state.range(1)});
 }
 
-/// Ten folds, drawn before the clock starts: on few rows, to draw them takes longer than to fit.
-struct Drawn {
-  fw::Plan folds;
-
-  Drawn(const fw::Data& data, const benchmark::State& state)
-      : folds(fw::KFold{.repeats = state.range(2)}.plan(data, data.all_rows())) {}
-  fw::Plan plan(const fw::Data& /*data*/, const fw::Sample& /*sample*/) const { return folds; }
-};
+support::Drawn folds_for(const benchmark::State& state, const fw::Data& data) {
+  return {fw::KFold{.repeats = state.range(2)}, data};
+}
 
 /// It too keeps the held-out predictions.
 void overhead_plain_loop(benchmark::State& state) {
   const auto data = data_for(state);
   const auto all = Eigen::seqN(0, data.columns());
-  const fw::Plan plan = Drawn(data, state).folds;
+  const fw::Plan plan = folds_for(state, data).splits;
   for (auto _ : state) {
     fw::Vector predicted(plan.test_rows().size());
     for (fw::Index split = 0; split < plan.size(); ++split) {
@@ -54,7 +49,7 @@ void overhead_plain_loop(benchmark::State& state) {
 template <int threads>
 void overhead_engine(benchmark::State& state) {
   const auto data = data_for(state);
-  const Drawn folds(data, state);
+  const support::Drawn folds = folds_for(state, data);
   for (auto _ : state) {
     benchmark::DoNotOptimize(fw::cross_validate(Mean{}, data, folds, {.threads = threads}));
   }

@@ -12,10 +12,8 @@ foldwise::AnyEstimator<T> model_named(const std::string& name) {
   using namespace foldwise;
   if (name == "tree") return Tree{};
   if (name == "knn") return Knn{};
-  if (name == "1-nn") return Knn{.k = 1};
   if constexpr (std::same_as<T, Regression>) {
     if (name == "polynomial") return Polynomial{};
-    if (name == "quadratic") return Polynomial{.degree = 2};
   } else {
     if (name == "logistic") return Logistic{};
     if (name == "svm") return Svm{};

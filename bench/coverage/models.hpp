@@ -6,7 +6,7 @@
 
 namespace coverage {
 
-/// polynomial, quadratic, tree, knn, 1-nn, logistic or svm, otherwise with default fields.
+/// polynomial, tree, knn, logistic or svm, with default fields.
 template <foldwise::Task T>
 foldwise::AnyEstimator<T> model_named(const std::string& name);
 

@@ -22,9 +22,8 @@ class Race:
     name: str
     job: Job
     peers: dict[str, peers.Peer]
-    pick: Callable[[np.ndarray], float] = lambda means: means[
-        0
-    ]  # the candidate that the peer's score is of
+    # The candidate that the peer's score is of.
+    pick: Callable[[np.ndarray], float] = lambda means: means[0]
     slack: float = 0.02  # relative: peers stop early and break ties their own way
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import peers
 from jobs import Race, races
-from program import Failure
+from program import Failure, Job
 from tables import SHAPES
 
 
@@ -18,11 +18,14 @@ def fastest(peer: peers.Peer) -> tuple[float, float]:
     return first if first[0] > 2 else min(first, peer(), peer())
 
 
+def brief(job: Job) -> Job:
+    """The job without intervals or comparisons, which the peers do not compute either."""
+    return replace(job, extra=(*job.extra, "--brief"))
+
+
 def our_time(race: Race, program: str) -> tuple[float, float]:
     """The time that the program reports, unless the clock outside shows that it took longer."""
-    job = replace(
-        race.job, extra=(*race.job.extra, "--brief")
-    )  # the peers compute no more than that
+    job = brief(race.job)
     answer = min((job.run(program) for _ in range(3)), key=lambda answer: answer["wall"])
     reading = replace(job, model="baseline", command="tune", resample="holdout", extra=("--brief",))
     overhead = max(reading.run(program)["wall"] for _ in range(2))
@@ -43,7 +46,7 @@ def against_peers(race: Race, program: str, without: str) -> tuple[float, str]:
 
 
 def against_two_threads(race: Race, program: str) -> tuple[float, str]:
-    job = replace(race.job, extra=(*race.job.extra, "--brief"))
+    job = brief(race.job)
     runs = [[job.run(program, threads)["seconds"] for threads in (1, 2)] for _ in range(5)]
     one, two = np.min(runs, axis=0)
     return one / two, f"{'one thread':17}{one:8.3f}{two:9.4f}"

@@ -5,21 +5,16 @@
 
 #include "foldwise/foldwise.hpp"
 #include "peers.hpp"
-#include "support/data.hpp"
+#include "support/drawn.hpp"
 
 namespace {
 
 const fw::KFold folds{.folds = 10, .repeats = 100};
 
-struct Drawn {
-  fw::Plan splits;
-  fw::Plan plan(const fw::Data& /*data*/, const fw::Sample& /*sample*/) const { return splits; }
-};
-
 template <fw::Task T>
 void ours(benchmark::State& state, const fw::AnyEstimator<T>& estimator,
           const fw::Dataset<T>& data) {
-  const Drawn drawn{folds.plan(data, data.all_rows())};
+  const support::Drawn drawn(folds, data);
   for ([[maybe_unused]] auto iteration : state) {
     const auto cv = fw::cross_validate(estimator, data, drawn, {.threads = 1});
     // Of the classes 0 and 1 this is the error rate.

@@ -1,19 +1,12 @@
 #include "foldwise/core/random.hpp"
 
 #include <map>
-#include <random>
 
 #include "support/catch.hpp"
 #include "support/data.hpp"
 
 namespace random_test {
 using namespace support;
-
-TEST_CASE("the standard library's engine is the portable one", "[random]") {
-  std::mt19937_64 engine;
-  engine.discard(9999);
-  CHECK(engine() == 9981545732273789042U);
-}
 
 TEST_CASE("each seed and task has a stream of its own", "[random]") {
   const double first = fw::Random(1, 2).uniform();

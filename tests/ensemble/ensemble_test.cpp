@@ -13,6 +13,7 @@
 #include "foldwise/resample/time_split.hpp"
 #include "support/compare.hpp"
 #include "support/fit_only.hpp"
+#include "support/probes.hpp"
 #include "support/waves.hpp"
 
 namespace ensemble_test {

@@ -1,7 +1,6 @@
 #include "foldwise/evaluate/assess_grid.hpp"
 
 #include "foldwise/estimators/knn/knn.hpp"
-#include "foldwise/evaluate/curve_scores.hpp"
 #include "foldwise/evaluate/search.hpp"
 #include "foldwise/score/usual_metrics.hpp"
 #include "support/catch.hpp"
@@ -35,20 +34,6 @@ TEST_CASE("a search in batches finds what one that keeps all predictions does") 
 
   CHECK(std::ranges::is_sorted(reports, {}, &fw::Progress::done));
   CHECK(reports.back().done == reports.front().total);
-}
-
-TEST_CASE("a curve too large to pool still scores every split") {
-  const auto data = noisy_curve();
-  const fw::Plan plan = fw::KFold{}.plan(data, data.all_rows());
-  const fw::Knn knn;
-  const auto prepared = fw::Prepared::of(fw::Span(&knn, 1), fw::Job<fw::Regression>{data});
-  const fw::Scorer mse(fw::Mse{});
-  fw::detail::CurveScores scores(prepared, data, plan, mse, 1'000'000);
-  scores.add(0, plan);
-  const fw::Summary held_out = scores.points()[0].held_out;
-  CHECK(held_out.splits.isApprox(fw::cross_validate(knn, data).score(mse).splits, 1e-12));
-  CHECK(std::isnan(held_out.pooled));
-  CHECK_THAT(held_out.why_no_pooled, mentions("too many"));
 }
 
 }  // namespace assess_grid_test

@@ -10,6 +10,7 @@
 #include "foldwise/report/curves_text.hpp"
 #include "foldwise/resample/leave_out.hpp"
 #include "support/compare.hpp"
+#include "support/probes.hpp"
 #include "support/waves.hpp"
 
 namespace curves_test {
@@ -118,6 +119,20 @@ TEST_CASE("a fitting curve is the same in several batches as in one") {
   CHECK(difference(curve.points[99].training.splits, cv.training_score(fw::Mse{}).splits) < 1e-12);
 }
 
+TEST_CASE("a curve too large to pool still scores every split") {
+  const auto data = noisy_curve();
+  const fw::Plan plan = fw::KFold{}.plan(data, data.all_rows());
+  const fw::Knn knn;
+  const auto prepared = fw::Prepared::of(fw::Span(&knn, 1), fw::Job<fw::Regression>{data});
+  const fw::Scorer mse(fw::Mse{});
+  fw::detail::CurveScores scores(prepared, data, plan, mse, 1'000'000);
+  scores.add(0, plan);
+  const fw::Summary held_out = scores.points()[0].held_out;
+  CHECK(held_out.splits.isApprox(fw::cross_validate(knn, data).score(mse).splits, 1e-12));
+  CHECK(std::isnan(held_out.pooled));
+  CHECK_THAT(held_out.why_no_pooled, mentions("too many"));
+}
+
 TEST_CASE("a fitting curve shows the criteria of fits on all rows") {
   const auto data = noisy_curve({.columns = 1});
   const fw::Grid grid{fw::Polynomial{},
@@ -172,20 +187,6 @@ TEST_CASE("KeepColumns gives a curve over the number of features") {
   CHECK_THROWS_WITH((fw::KeepColumns{.keep = {1, 1}}.fit(data)), mentions("twice"));
   CHECK_THROWS_WITH((fw::KeepColumns{.count = 7}.fit(data)),
                     mentions("count = 7, but it must be 1 to 6"));
-}
-
-TEST_CASE("the one-standard-error rule takes the first candidate within reach of the best") {
-  // The best has the mean 2 and the deviation √(4/3), so its standard error is 0.577.
-  const auto pick = [](double sign, fw::Rule rule) {
-    const fw::List<fw::detail::Trial> trials{{sign * numbers({2.6, 2.6, 2.6, 2.6})},
-                                             {sign * numbers({2.55, 2.55, 2.55, 2.55})},
-                                             {sign * numbers({1, 3, 1, 3})}};
-    return fw::detail::choose(trials, {"a", "b", "c"}, sign, rule, "loss").label;
-  };
-  for (const double sign : {1.0, -1.0}) {
-    CHECK(pick(sign, fw::Rule::best) == "c");
-    CHECK(pick(sign, fw::Rule::one_standard_error) == "b");
-  }
 }
 
 TEST_CASE("Tuned follows the one-standard-error rule") {

@@ -6,6 +6,7 @@
 #include "foldwise/report/selection_text.hpp"
 #include "foldwise/resample/leave_out.hpp"
 #include "support/compare.hpp"
+#include "support/probes.hpp"
 #include "support/waves.hpp"
 
 namespace importance_test {

@@ -7,17 +7,14 @@
 #include "foldwise/preprocess/pipeline.hpp"
 #include "foldwise/report/resampling_text.hpp"
 #include "support/compare.hpp"
+#include "support/probes.hpp"
+#include "support/statistics.hpp"
 #include "support/waves.hpp"
 
 namespace jackknife_test {
 
 using namespace support;
-using Numbers = fw::Dataset<fw::Regression>;
-
-double mean(const fw::Vector& values) { return values.mean(); }
-double mean_target(const Numbers& rows) {
-  return rows.y().dot(rows.weights()) / rows.weights().sum();
-}
+using statistics::mean, statistics::mean_target, statistics::Numbers, statistics::ratio;
 
 /// How far the replicates are from plain fits on each deletion's rows.
 double from_refits(const auto& estimator, const Numbers& data, const fw::Jackknife& how = {}) {
@@ -51,9 +48,6 @@ TEST_CASE("a statistic may be a vector, of the rows of a matrix", "[jackknife]")
 }
 
 TEST_CASE("influence and standard errors equal R's", "[jackknife]") {
-  const auto ratio = [](const Numbers& rows) {
-    return rows.y().array().exp().sum() / rows.x().col(0).array().exp().sum();
-  };
   CHECK(difference(fw::jackknife(ratio, waves()).influence(),
                    by_rows(fixtures::r::ratio_influence)) < 1e-9);
   const auto line = fw::jackknife_coefficients(fw::Polynomial{}, waves());
@@ -153,11 +147,7 @@ TEST_CASE("the jackknife gives the same bits on any number of threads", "[jackkn
 }
 
 TEST_CASE("a jackknife that says nothing is flagged", "[jackknife]") {
-  const auto median = [](const fw::Vector& values) {
-    auto list = fw::detail::to_list(values);
-    return fw::detail::quantile(list, 0.5);
-  };
-  const auto result = fw::jackknife(median, numbers({1, 2, 3, 3, 3, 4, 5}));
+  const auto result = fw::jackknife(statistics::median, numbers({1, 2, 3, 3, 3, 4, 5}));
   CHECK(result.standard_error()[0] == 0);
   CHECK_THAT(printed(result), mentions("7 deletions") && mentions("the same after every deletion"));
 

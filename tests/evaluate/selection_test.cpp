@@ -7,6 +7,7 @@
 #include "foldwise/resample/any_resampler.hpp"
 #include "foldwise/resample/holdout.hpp"
 #include "support/compare.hpp"
+#include "support/probes.hpp"
 #include "support/waves.hpp"
 
 namespace selection_test {

@@ -91,15 +91,18 @@ TEST_CASE("the best mean wins in the metric's direction, and the first of equals
   CHECK(found.best(fw::Mse{}).score == found[1].score(fw::Mse{}).mean);
 }
 
-TEST_CASE("the one-standard-error rule takes the first that is near enough", "[tuning]") {
-  // The best has a mean of 2 and a standard error of 1.
-  const fw::List<fw::detail::Trial> trials{
-      {numbers({3.1, 3.1})}, {numbers({2.9, 2.9})}, {numbers({1, 3})}};
-  const auto pick = [&](fw::Rule rule) {
-    return fw::detail::choose(trials, {"a", "b", "c"}, 1, rule, "loss").label;
+TEST_CASE("the one-standard-error rule takes the first candidate within reach of the best") {
+  // The best has the mean 2 and the deviation √(4/3), so its standard error is 0.577.
+  const auto pick = [](double sign, fw::Rule rule) {
+    const fw::List<fw::detail::Trial> trials{{sign * numbers({2.6, 2.6, 2.6, 2.6})},
+                                             {sign * numbers({2.55, 2.55, 2.55, 2.55})},
+                                             {sign * numbers({1, 3, 1, 3})}};
+    return fw::detail::choose(trials, {"a", "b", "c"}, sign, rule, "loss").label;
   };
-  CHECK(pick(fw::Rule::best) == "c");
-  CHECK(pick(fw::Rule::one_standard_error) == "b");
+  for (const double sign : {1.0, -1.0}) {
+    CHECK(pick(sign, fw::Rule::best) == "c");
+    CHECK(pick(sign, fw::Rule::one_standard_error) == "b");
+  }
 }
 
 TEST_CASE("nested cross-validation is a search and a refit on each training set", "[tuning]") {

@@ -1,15 +1,13 @@
 #include "foldwise/io/csv.hpp"
 
-#include <unistd.h>
-
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <fstream>
 #include <locale>
 #include <random>
 
 #include "support/catch.hpp"
+#include "support/scratch.hpp"
 
 namespace csv_test {
 
@@ -355,14 +353,12 @@ TEST_CASE("a message cannot steer the terminal") {
 }
 
 TEST_CASE("read_csv reads a file, or says why not") {
-  const auto folder = std::filesystem::temp_directory_path();
-  const auto path = folder / detail::text("foldwise_csv_test_", getpid(), ".csv");
-  std::ofstream(path) << "a,b\n" << repeated("1,2\n", 40'000);
-  const Table table = read_csv(path);
-  std::filesystem::remove(path);
-  CHECK(table.column("b").values == List<double>(40'000, 2.0));
-  CHECK_THROWS_WITH(read_csv(path), mentions("cannot read '" + path.string()));
-  CHECK_THROWS_WITH(read_csv(folder), mentions("cannot read"));
+  const support::Scratch scratch;
+  scratch.write("a.csv", "a,b\n" + repeated("1,2\n", 40'000));
+  CHECK(read_csv(scratch.path("a.csv")).column("b").values == List<double>(40'000, 2.0));
+  CHECK_THROWS_WITH(read_csv(scratch.path("none")),
+                    mentions("cannot read '" + scratch.path("none")));
+  CHECK_THROWS_WITH(read_csv(scratch.path()), mentions("cannot read"));
 }
 
 }  // namespace csv_test

@@ -6,24 +6,16 @@
 #include "foldwise/io/to_dataset.hpp"
 #include "foldwise/resample/leave_out.hpp"
 #include "support/catch.hpp"
-#include "support/data.hpp"
+#include "support/fixed_rules.hpp"
 
 namespace results_test {
 
 using namespace foldwise;
 using support::mentions;
 
-/// Predicts the first column.
-struct Echo {
-  struct Model {
-    Vector predict(const Matrix& x) const { return x.col(0); }
-  };
-  Model fit(const Matrix&, const Vector&) const { return {}; }
-};
-
 Assessment two_models(const Scope& scope = {}) {
   const auto data = support::noisy_curve();
-  return assess({cross_validate(Baseline{}, data), cross_validate(Echo{}, data)},
+  return assess({cross_validate(Baseline{}, data), cross_validate(support::Echo{}, data)},
                 {Scorer(Mse{}), Scorer(Mae{})}, scope);
 }
 

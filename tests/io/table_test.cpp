@@ -181,9 +181,9 @@ TEST_CASE("OneHot refuses a matrix that would exhaust memory") {
 }
 
 TEST_CASE("a column named like an identifier can be kept") {
-  const fw::Table table = fw::parse_csv("has_id,size,y\n0,2,1.5\n1,3,2.5\n1,5,4\n");
-  CHECK(fw::to_dataset<fw::Regression>(table, {.target = "y"}).data.columns() == 1);
-  const auto kept = fw::to_dataset<fw::Regression>(table, {.target = "y", .keep = {"has_id"}});
+  const Table table = parse_csv("has_id,size,y\n0,2,1.5\n1,3,2.5\n1,5,4\n");
+  CHECK(to_dataset<Regression>(table, {.target = "y"}).data.columns() == 1);
+  const auto kept = to_dataset<Regression>(table, {.target = "y", .keep = {"has_id"}});
   CHECK(kept.data.schema().features[0].name == "has_id");
   CHECK(kept.notes.empty());
 }

@@ -47,8 +47,8 @@ TEST_CASE("a written file replaces the earlier one and keeps its permissions") {
 TEST_CASE("a write that fails partway is an error, and leaves the earlier file whole") {
   const support::Scratch scratch;
   write_file(scratch.path("a"), "earlier");
-  const std::string bytes(GENERATE(200U, 100'000U),
-                          'x');  // Within the stream's buffer, and past it.
+  // Within the stream's buffer, and past it.
+  const std::string bytes(GENERATE(200U, 100'000U), 'x');
   std::string message;
   try {
     const SizeLimit limit(100);

@@ -2,17 +2,10 @@
 
 #include "support/compare.hpp"
 #include "support/families.hpp"
+#include "support/fixed_rules.hpp"
 
 namespace pipeline_test {
 using namespace support;
-
-/// Predicts its first column, and so shows what the steps before it did.
-struct Echo {
-  Echo fit(const fw::Matrix& /*x*/, const fw::Vector& /*y*/, const fw::Vector& /*w*/) const {
-    return {};
-  }
-  fw::Vector predict(const fw::Matrix& x) const { return x.col(0); }
-};
 
 TEST_CASE("a scaler is fitted on the training rows alone", "[pipeline]") {
   const auto data = fw::regression(numbers({1, 2, 3, 100}), counting(4));

@@ -11,6 +11,7 @@
 #include "foldwise/report/criteria_text.hpp"
 #include "foldwise/resample/bootstrap.hpp"
 #include "support/compare.hpp"
+#include "support/probes.hpp"
 #include "support/waves.hpp"
 
 namespace criteria_test {

@@ -30,6 +30,14 @@ struct Zero {
   fw::Vector predict(const fw::Matrix& x) const { return fw::Vector::Zero(x.rows()); }
 };
 
+/// Predicts its first column, and so shows what the steps before it did.
+struct Echo {
+  Echo fit(const fw::Matrix& /*x*/, const fw::Vector& /*y*/, const fw::Vector& /*w*/) const {
+    return {};
+  }
+  fw::Vector predict(const fw::Matrix& x) const { return x.col(0); }
+};
+
 struct Broken {
   std::string name() const { return "broken"; }
   Threshold fit(const fw::Matrix&, const fw::IntVector&) const {

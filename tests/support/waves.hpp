@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cmath>
-#include <memory>
-#include <mutex>
 #include <vector>
 
 #include "foldwise/resample/user_splits.hpp"
@@ -10,7 +8,7 @@
 
 namespace support {
 
-/// The rows that fixtures/composites.py computes too. Columns 1 and 4 are noise.
+/// The rows that the scripts in fixtures/ compute too. Columns 1 and 4 are noise.
 inline fw::Dataset<fw::Regression> waves(fw::Index rows = 40, fw::Index first = 0) {
   fw::Matrix x(rows, 6);
   fw::Vector y(rows);
@@ -38,60 +36,6 @@ inline fw::FoldColumn wave_folds() {
 template <class Value>
 fw::Matrix by_rows(const std::vector<Value>& values, fw::Index columns = 1) {
   return fw::detail::to_vector(values).reshaped(columns, std::ssize(values) / columns).transpose();
-}
-
-/// A user's estimator, without a hook: the target of the nearest training row.
-struct OwnNearest {
-  struct Model {
-    fw::Matrix known;
-    fw::Vector targets;
-
-    fw::Vector predict(const fw::Matrix& x) const {
-      fw::Vector predicted(x.rows());
-      for (fw::Index i = 0; i < x.rows(); ++i) {
-        double least = HUGE_VAL;
-        for (fw::Index row = 0; row < known.rows(); ++row) {
-          double distance = 0;
-          for (fw::Index j = 0; j < x.cols(); ++j)
-            distance += fw::detail::square(known(row, j) - x(i, j));
-          if (distance < least) predicted[i] = targets[row];
-          least = std::min(least, distance);
-        }
-      }
-      return predicted;
-    }
-  };
-
-  Model fit(const fw::Matrix& x, const fw::Vector& y) const { return {x, y}; }
-};
-
-/// A user's estimator that records the rows of each fit, and predicts 0.
-struct Spy {
-  struct Log {
-    std::mutex mutex;
-    std::vector<fw::Sample> fits;
-  };
-  struct Model {
-    fw::Vector predict(const fw::Matrix& x) const { return fw::Vector::Zero(x.rows()); }
-  };
-
-  std::shared_ptr<Log> log = std::make_shared<Log>();
-
-  Model fit(const fw::Dataset<fw::Regression>& data) const {
-    const std::lock_guard lock(log->mutex);
-    log->fits.push_back(
-        fw::detail::map(data.all_rows(), [&](fw::Row row) { return data.origin(row); }));
-    return {};
-  }
-};
-
-/// The same rows with the targets of `changed` moved far away. What a model without a leak predicts
-/// for those rows, when they are held out, stays the same.
-inline fw::Dataset<fw::Regression> with_wild_targets(const fw::Dataset<fw::Regression>& data,
-                                                     fw::Span<fw::Row> changed) {
-  fw::Vector y = data.y();
-  for (const fw::Row row : changed) y[row] = 1000 * data.x()(row, 1);
-  return fw::regression(data.x(), y);
 }
 
 }  // namespace support
