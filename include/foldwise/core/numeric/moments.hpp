@@ -15,7 +15,7 @@ class Moments {
   explicit Moments(const Data& data) : data_(&data), columns_(data.columns()) {}
 
   Index doubles() const { return 4 * columns_.size(); }
-
+  double weight() const { return weight_; }
   const Matrix& x() const { return data_->x(); }
 
   void add(Span<Row> rows) { add({rows, x(), rows}); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "foldwise/core/executor.hpp"
 #include "foldwise/core/numeric/outer_products.hpp"
 
 // Products aᵀ b, whose long dimension is the inner one; outer_products.hpp has a b. Eigen's own are
@@ -71,17 +72,25 @@ inline void add_gram(Columns a, Matrix& gram) {
   add_cross_product(a, a, gram.data(), gram.rows(), Part::lower);
 }
 
+/// So many of these columns stay in L2 cache while a product passes over them.
+inline Index cached_columns(Columns a) {
+  return std::clamp<Index>((Index{1} << 15) / a.stride, 32, 128);
+}
+
 /// The lower triangle of a aᵀ, with zeros above it. `rows` leaves out the padding.
-inline Matrix gram_of_rows(Columns a, Index rows) {
-  // So many columns stay in L2 cache while the product passes over them.
-  const Index block = std::clamp<Index>((Index{1} << 15) / a.stride, 32, 128);
+inline Matrix gram_of_rows(Columns a, Index rows, const Executor& executor = {}) {
   const Panel sums(rows, rows);
   for (Index j = 0; j < rows; ++j) sums.fill(j, 0);
-  Prefetch none;
+  const Index block = cached_columns(a);
   for (Index first = 0; first < a.count; first += block) {
-    outer_products<double>(
-        {a[first], round_up(rows, Doubles::size), a.stride, std::min(block, a.count - first)},
-        {a[first], a.stride, 1}, sums.all(), Into::add_lower, none);
+    executor.for_ranges(rows, 48, [&](Index top, Index count) {
+      const Columns below{a[first] + top, round_up(rows, Doubles::size) - top, a.stride,
+                          std::min(block, a.count - first)};
+      Prefetch none;
+      outer_products<double>(below, {below.data, a.stride, 1},
+                             {sums[top] + top, below.height, sums.all().stride, count},
+                             Into::add_lower, none);
+    });
   }
   Matrix gram(rows, rows);
   for (Index j = 0; j < rows; ++j) {

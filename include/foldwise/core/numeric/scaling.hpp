@@ -77,11 +77,12 @@ struct Scaling {
   }
 };
 
-/// A middle value of a column, and how far values lie from it, judged from a few rows. As an
-/// actual value it makes a constant or mostly zero column exactly zero, and no outlier moves it.
-inline std::pair<double, double> rough_centre_and_scale(const double* values, Index rows) {
+/// A middle value of a column, and how far values lie from it, judged from about `wanted` rows. As
+/// an actual value it makes a constant or mostly zero column exactly zero, and no outlier moves it.
+inline std::pair<double, double> rough_centre_and_scale(const double* values, Index rows,
+                                                        Index wanted = 100) {
   List<double> some;
-  const Index step = std::max({rows / 100, std::min<Index>(rows / 25, 7), Index{1}}) | 1;
+  const Index step = std::max<Index>(1, rows / wanted) | 1;
   some.reserve(divide_up(rows, step));
   for (Index first = 0; first < rows; first += step) {
     // A column that is mostly gaps gives as many values as it can.

@@ -29,7 +29,7 @@ class CentredRows {
   const Column& lengths() const { return lengths_; }
 
   /// The lower triangle of the rows' Gram matrix.
-  Dense gram() const { return gram_of_rows(terms(), rows()); }
+  Dense gram(const Executor& executor) const { return gram_of_rows(terms(), rows(), executor); }
 
   /// The sum of the rows' terms, each row times its entry of `multiples`.
   Column combination(const Column& multiples) const {

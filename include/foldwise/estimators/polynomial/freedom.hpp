@@ -16,8 +16,8 @@ namespace foldwise::detail {
 template <class Dense>
 double freedom_of_rows(const Data& data, const Sample& rows, const Expansion& expansion,
                        double ridge) {
-  const Eigen::SelfAdjointEigenSolver<Dense> eigen(CentredRows<Dense>(data, expansion, rows).gram(),
-                                                   Eigen::EigenvaluesOnly);
+  const Eigen::SelfAdjointEigenSolver<Dense> eigen(
+      CentredRows<Dense>(data, expansion, rows).gram({}), Eigen::EigenvaluesOnly);
   const double rounding = real(rows.size()) * epsilon * eigen.eigenvalues().maxCoeff();
   double freedom = 1;
   for (const double d : eigen.eigenvalues()) freedom += d > rounding ? d / (d + ridge) : 0;

@@ -36,11 +36,12 @@ class WideSystem {
   using Solver = LeastSquares<Dense>;
   using Column = typename Solver::Column;
 
-  WideSystem(const Data& data, const Expansion& expansion, const Sample& train)
+  WideSystem(const Data& data, const Expansion& expansion, const Sample& train,
+             const Executor& executor)
       : rows_(data, expansion, train),
         direction_(rows_.direction()),
         target_(rows_.target()),
-        gram_(rows_.gram()) {
+        gram_(rows_.gram(executor)) {
     // Centring leaves the intercept's direction without curvature. The target has no part in it.
     lift_ = gram_.diagonal().mean();
     gram_ += lift_ * direction_.lazyProduct(direction_.transpose());

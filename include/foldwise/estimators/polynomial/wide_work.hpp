@@ -32,7 +32,7 @@ class WideWork {
       const Matrix test = gather(data.x(), plan.test(split));
       for (const List<Index>& slots : groups_) {
         const Expansion expansion = penalized_expansion(own, settings_[slots[0]]);
-        const WideSystem<Dense> system(data, expansion, train);
+        const WideSystem<Dense> system(data, expansion, train, job_.executor);
         job_.executor.for_each(slots.size(), [&](Index i) {
           const PolynomialSetting& setting = settings_[slots[i]];
           const auto solution = system.solve(setting.ridge);
@@ -60,7 +60,8 @@ class WideWork {
 
     List<List<char>> safe(settings_.size(), List<char>(plan.size(), 0));
     for (const List<Index>& slots : groups_) {
-      const WideSystem<Dense> system(data, penalized_expansion(common_, settings_[slots[0]]), rows);
+      const WideSystem<Dense> system(data, penalized_expansion(common_, settings_[slots[0]]), rows,
+                                     job_.executor);
       const auto inverse = system.inverse();
       job_.executor.for_each(slots.size(), [&](Index k) {
         const auto held = system.leave_one_out(inverse, settings_[slots[k]].ridge);

@@ -11,6 +11,7 @@
 #include "foldwise/estimators/polynomial/moment_sum.hpp"
 #include "foldwise/estimators/polynomial/predict.hpp"
 #include "foldwise/estimators/polynomial/residuals.hpp"
+#include "foldwise/estimators/polynomial/wide_lines.hpp"
 #include "foldwise/estimators/polynomial/wide_work.hpp"
 
 namespace foldwise::detail {
@@ -24,9 +25,11 @@ class PolynomialWork {
                  Job<Regression> job)
       : settings_(std::move(settings)), job_(std::move(job)), common_{std::move(monomials), 1, {}} {
     const Data& data = job_.data;
+    // Wide systems centre their rows again, so any typical value will do.
+    const Index sampled = is_wide(1 + data.columns(), data.rows()) ? 5 : 100;
     for (Index j = 0; j < data.columns(); ++j) {
       const double* values = data.x().data() + j * data.rows();
-      const auto [centre, scale] = rough_centre_and_scale(values, data.rows());
+      const auto [centre, scale] = rough_centre_and_scale(values, data.rows(), sampled);
       common_.basis.mean.push_back(centre);
       common_.basis.deviation.push_back(scale);
       const auto gap = [](double value) { return is_nan(value); };
@@ -41,9 +44,9 @@ class PolynomialWork {
     // Slots that take the same step go together. With gaps, products share differently.
     enum Group { wide, wide_leverages, products_with_gaps, leverages, sums, groups };
     List<Index> slots[groups];
-    const Step steps[groups] = {&PolynomialWork::by_wide_systems,
-                                &PolynomialWork::by_wide_leverages, &PolynomialWork::by_shared_sums,
-                                &PolynomialWork::by_leverages, &PolynomialWork::by_shared_sums};
+    const Step steps[groups] = {&PolynomialWork::by_wide_lines, &PolynomialWork::by_wide_leverages,
+                                &PolynomialWork::by_shared_sums, &PolynomialWork::by_leverages,
+                                &PolynomialWork::by_shared_sums};
     const bool leave_one_out = plan.complementary() && plan.single_rows() && plan.size() > 1 &&
                                !outcome.wants_models() && !job_.data.has_missing();
     for (Index slot = 0; slot < outcome.slots(); ++slot) {
@@ -110,10 +113,14 @@ class PolynomialWork {
                 sequence(outcome.slots()), outcome);
   }
 
-  void by_shared_sums(const Plan& plan, Outcome& outcome) const {
+  /// Bounds the memory of the solutions.
+  Index splits_at_once(const Outcome& outcome) const {
     const Index per_split = outcome.slots() * common_expansion(outcome).width();
-    answer_in_slices(step(&PolynomialWork::by_grams), plan,
-                     std::max<Index>(16, (Index{1} << 22) / per_split), outcome);
+    return std::max<Index>(16, (Index{1} << 22) / per_split);
+  }
+
+  void by_shared_sums(const Plan& plan, Outcome& outcome) const {
+    answer_in_slices(step(&PolynomialWork::by_grams), plan, splits_at_once(outcome), outcome);
   }
 
   /// Checking a split on its rows costs a product per row and term. Its triangle costs two per
@@ -203,6 +210,19 @@ class PolynomialWork {
       }
       write(plan, {&split, 1}, {&fit, 1}, expansion, outcome);
     });
+  }
+
+  void by_wide_lines(const Plan& plan, Outcome& outcome) const {
+    if (outcome.wants_models() || !WideLines<Dense>::pay(job_.data, plan, requested(outcome))) {
+      return by_wide_systems(plan, outcome);
+    }
+    const auto answer = [&](const Plan& slice, Outcome& part) {
+      const WideLines<Dense> lines(job_, slice, common_, requested(part));
+      List<Fit> fits = lines.fits();
+      part.finished(real(std::ranges::count_if(fits, &Fit::solved)));
+      deliver(slice, lines.expansion(), fits, &PolynomialWork::by_wide_systems, part);
+    };
+    answer_in_slices(answer, plan, splits_at_once(outcome), outcome);
   }
 
   void by_wide_systems(const Plan& plan, Outcome& outcome) const {
