@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "foldwise/core/model.hpp"
 #include "foldwise/estimators/tree/code_length.hpp"
+#include "foldwise/estimators/tree/router.hpp"
 
 namespace foldwise {
 
@@ -17,7 +19,7 @@ class TreeModel : public Predictor<T> {
   static constexpr bool has_evidence = true;
 
   TreeModel(const Data& data, detail::Nodes nodes)
-      : Predictor<T>(data, gives), nodes_(std::move(nodes)) {}
+      : Predictor<T>(data, gives), nodes_(std::move(nodes)), router_(nodes_) {}
 
   /// The root first, and parents before their children.
   const List<TreeNode>& nodes() const { return nodes_.list; }
@@ -32,8 +34,7 @@ class TreeModel : public Predictor<T> {
   }
 
   void fill(const Matrix& x, Predictions& out, Index first) const override {
-    for (Index row = 0; row < x.rows(); ++row)
-      out.set_from_means(first + row, means(leaf_of(x, row)));
+    router_.route(x, [&](Index row, Index leaf) { out.set_from_means(first + row, means(leaf)); });
   }
 
   /// Each threshold counts as a parameter, beside the leaves' means or shares.
@@ -48,13 +49,6 @@ class TreeModel : public Predictor<T> {
   }
 
  private:
-  Index leaf_of(const Matrix& x, Index row) const {
-    Index node = 0;
-    while (!nodes_[node].is_leaf())
-      node = nodes_.child(node, [&](Index column) { return x(row, column); });
-    return node;
-  }
-
   Evidence evidence_of_numbers(const Data& training) const {
     Evidence evidence =
         normal_evidence(training, this->predictions(training.x()).values, detail::real(leaves()));
@@ -73,24 +67,28 @@ class TreeModel : public Predictor<T> {
     using namespace detail;
     check_new_rows(training.x(), this->schema().columns(), false, "Tree");
     const Sample rows = training.weighted_rows(training.all_rows());
-    List<Sample> members(nodes_.size());
-    for (const Row row : rows) members[leaf_of(training.x(), row)].push_back(row);
+    List<double> totals(nodes_.all_means.size());
+    router_.route(training.x(), [&](Index row, Index leaf) {
+      totals[leaf * nodes_.width + training.class_of(row)] += training.weight(row);
+    });
     Evidence evidence{real(rows.size()), 0, real(leaves() * (nodes_.width - 1)), 0};
     const double per_weight = evidence.rows / training.weights().sum();
-    for (const Sample& leaf : members) {
-      if (leaf.empty()) continue;
-      List<double> shares = training.class_weights(leaf);
+    for (Index node = 0; node < nodes_.size(); ++node) {
+      const std::span<double> shares(&totals[node * nodes_.width],
+                                     static_cast<std::size_t>(nodes_.width));
       const double weight = std::accumulate(shares.begin(), shares.end(), 0.0);
+      if (weight == 0) continue;
       for (double& share : shares) {
         share /= weight;
         if (share > 0) evidence.log_likelihood += weight * per_weight * share * std::log(share);
       }
-      evidence.code_length += labels_length(weight * per_weight, shares);
+      evidence.code_length += labels_length(weight * per_weight, {shares.data(), nodes_.width});
     }
     return evidence;
   }
 
   detail::Nodes nodes_;
+  detail::Router router_;
 };
 
 }  // namespace foldwise

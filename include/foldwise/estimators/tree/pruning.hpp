@@ -63,25 +63,31 @@ template <class MaySplit>
 Subtree grow(const Nodes& nodes, Index max_leaves, const MaySplit& may_split) {
   struct Open {
     double priority;
+    Index turn;
     Index node;
     Index depth;
+
+    bool operator<(const Open& other) const {
+      return priority != other.priority ? priority < other.priority : turn > other.turn;
+    }
   };
   Subtree subtree;
   List<Open> open;
+  Index turns = 0;
   const bool best_first = max_leaves != unlimited;
   const auto offer = [&](Index node, Index depth) {
-    if (!best_first) return open.push_back({0, node, depth});
+    if (!best_first) return open.push_back({0, 0, node, depth});
     if (!may_split(node, depth)) return;
     // Rounded, so that equal gains tie. Then the one offered first wins.
     const double unit = 1e-10 * nodes[0].impurity * nodes[0].weight;
-    open.push_back({std::round(gain_of(nodes, node) / unit), node, depth});
+    open.push_back({std::round(gain_of(nodes, node) / unit), turns++, node, depth});
+    std::push_heap(open.begin(), open.end());
   };
   offer(0, 0);
   for (Index leaves = 1; !open.empty() && leaves < max_leaves;) {
-    const auto next =
-        best_first ? std::ranges::max_element(open, {}, &Open::priority) : open.end() - 1;
-    const Open at = *next;
-    open.erase(next);
+    if (best_first) std::pop_heap(open.begin(), open.end());
+    const Open at = open.back();
+    open.pop_back();
     if (!best_first && !may_split(at.node, at.depth)) continue;
     subtree.set(at.node, true);
     if (++leaves == max_leaves) break;

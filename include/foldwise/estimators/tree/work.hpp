@@ -136,11 +136,12 @@ class TreeWork {
       if (places.empty()) continue;
       const Span<double> means = grower.nodes().means(node);
       out.set_from_means(first + places[0], means);
-      const double value = out.values[first + places[0]];
-      for (const Row place : places.subspan(1)) {
-        out.values[first + place] = value;
+      double* const values = out.values.data() + first;
+      const double value = values[places[0]];
+      for (const Row place : places) values[place] = value;
+      if (width == 0) continue;
+      for (const Row place : places)
         std::copy_n(means.data(), width, out.probabilities_of(first + place));
-      }
     }
   }
 
