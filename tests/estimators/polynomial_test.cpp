@@ -177,7 +177,8 @@ TEST_CASE("moments of rows that lack most columns give the Gram matrix of their 
   expansion.fills = in::map(in::sequence(14), [](fw::Index j) { return in::Fill{j}; });
   expansion.indicators = true;
   const in::MomentLayout<> layout(expansion, 2);
-  const in::Gram shared = in::sum_rows(data.all_rows(), in::MomentSum<>(data, layout), {}).gram();
+  const in::Gram shared =
+      in::sum_rows(data.all_rows(), in::MomentSum<>(data, expansion, layout), {}).gram();
   const in::Expansion filled = expansion.with_fills(shared.fills);
   const in::Gram plain = in::sum_rows(data.all_rows(), in::GramSum<>(data, filled), {}).gram();
   CHECK(difference(shared.lower, fw::Matrix(plain.lower.triangularView<Eigen::Lower>())) <= 1e-12);

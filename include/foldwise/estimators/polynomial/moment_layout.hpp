@@ -54,7 +54,6 @@ struct MomentLayout {
     Row filled = 0;  ///< The monomial of the fills that multiplies it.
   };
 
-  const Expansion* expansion;
   Index degree;
   Monomials monomials;  ///< Up to twice the degree. The terms lead.
   List<Block> blocks;   ///< By the size of the set.
@@ -64,10 +63,7 @@ struct MomentLayout {
   List<Row> products;  ///< The monomial behind each entry of the lower triangle, by columns.
 
   MomentLayout(const Expansion& of, Index top_degree)
-      : expansion(&of),
-        degree(top_degree),
-        monomials(of.basis.columns(), 2 * degree, true),
-        sets{{}} {
+      : degree(top_degree), monomials(of.basis.columns(), 2 * degree, true), sets{{}} {
     const Index gaps = of.fills.size();
     for (Index depth = 0, first = 0; depth <= std::min(gaps, 2 * degree); ++depth) {
       blocks.push_back(make_block(depth));
@@ -91,7 +87,7 @@ struct MomentLayout {
   /// memory of the largest Gram matrix.
   static bool affordable(const Expansion& of, Index degree) {
     const Index columns = of.basis.columns() + of.fills.size();
-    return of.fills.empty() || count_terms(columns, 2 * degree, true) <= 2.5e7;
+    return count_terms(columns, 2 * degree, true) <= 2.5e7;
   }
 
   /// The moments with the target follow the others.
@@ -178,7 +174,7 @@ struct MomentLayout {
     sort_by(longer, [](const Pairing& pairing) { return pairing.first; });
 
     // The target follows the terms, so the empty set takes its square along.
-    const Index target = expansion->terms;
+    const Index target = monomials.count(degree);
     if (depth <= degree)
       block.with_target.resize(monomials.count(degree - depth) + (depth == 0 ? 1 : 0));
     const Pairing targeted{target, 0, block.with_target.size()};

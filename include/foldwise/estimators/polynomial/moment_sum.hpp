@@ -13,8 +13,12 @@ class MomentSum {
  public:
   using Layout = MomentLayout<Dense>;
 
-  MomentSum(const Data& data, const Layout& layout)
-      : data_(&data), layout_(&layout), sums_(Dense::Zero(layout.size, 1)) {}
+  /// The layout has gaps just if the expansion has indicators.
+  MomentSum(const Data& data, const Expansion& expansion, const Layout& layout)
+      : data_(&data),
+        expansion_(&expansion),
+        layout_(&layout),
+        sums_(Dense::Zero(layout.size, 1)) {}
 
   const Matrix& x() const { return data_->x(); }
   Index doubles() const { return sums_.size(); }
@@ -22,10 +26,10 @@ class MomentSum {
 
   void add(Span<Row> rows) { add({rows, x(), rows}); }
   void add(const PlacedRows& rows) {
-    const Expansion& expansion = *layout_->expansion;
+    const Expansion& expansion = *expansion_;
     const Panel panel = expansion.weighted(*data_, rows);
     add_strips(panel.all());
-    if (expansion.fills.empty()) return;
+    if (!expansion.indicators) return;
     Batch batch{panel.all(), map(sequence(expansion.fills.size()), [&](Index gap) {
                   return RowSet::marked_by(panel, expansion.indicator(gap));
                 })};
@@ -36,13 +40,13 @@ class MomentSum {
 
   Gram gram() const {
     const Layout& layout = *layout_;
-    const Index terms = layout.expansion->terms;
+    const Index terms = expansion_->terms;
     const auto sum_of = [&](Index j) {
       if (j < terms) return sums_(layout.blocks[0].moments[j]);
-      const auto& set = layout.sets[layout.sets[0].children + j - layout.expansion->indicator(0)];
+      const auto& set = layout.sets[layout.sets[0].children + j - expansion_->indicator(0)];
       return sums_(set.start + layout.blocks[1].moments[0]);
     };
-    Gram gram{Dense::Zero(terms + 1, terms + 1), mean_fills(*layout.expansion, sum_of)};
+    Gram gram{Dense::Zero(terms + 1, terms + 1), mean_fills(*expansion_, sum_of)};
     const List<double> moments = filled_moments(gram.fills);
     const Row* product = layout.products.data();
     for (Index b = 0; b < terms; ++b) {
@@ -75,13 +79,13 @@ class MomentSum {
   /// The moments of u, and then those with the target.
   List<double> filled_moments(const Fills& fills) const {
     const Monomials& monomials = layout_->monomials;
-    List<double> fill_of(layout_->expansion->basis.columns());
+    List<double> fill_of(expansion_->basis.columns());
     for (const Fill& fill : fills) fill_of[fill.column] = fill.value;
     List<double> powers(fills.empty() ? 1 : layout_->target_moment(0), 1.0);
     for (Index m = 1; m < powers.size(); ++m) {
       powers[m] = powers[monomials.parent(m)] * fill_of[monomials.column(m)];
     }
-    List<double> moments(layout_->target_moment(layout_->expansion->terms));
+    List<double> moments(layout_->target_moment(expansion_->terms));
     for (const auto& share : layout_->shares) {
       moments[share.moment] += powers[share.filled] * sums_(share.sum);
     }
@@ -146,6 +150,7 @@ class MomentSum {
   }
 
   const Data* data_;
+  const Expansion* expansion_;
   const Layout* layout_;
   Dense sums_;
 };

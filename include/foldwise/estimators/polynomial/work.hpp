@@ -8,9 +8,9 @@
 #include "foldwise/core/numeric/moments.hpp"
 #include "foldwise/core/numeric/test_panels.hpp"
 #include "foldwise/estimators/polynomial/leverage.hpp"
-#include "foldwise/estimators/polynomial/moment_sum.hpp"
 #include "foldwise/estimators/polynomial/predict.hpp"
 #include "foldwise/estimators/polynomial/residuals.hpp"
+#include "foldwise/estimators/polynomial/training_grams.hpp"
 #include "foldwise/estimators/polynomial/wide_lines.hpp"
 #include "foldwise/estimators/polynomial/wide_work.hpp"
 
@@ -139,18 +139,12 @@ class PolynomialWork {
     const Index degree = largest(settings).degree;
     const Leeway allowed = leeway(plan, expansion.terms, settings.size());
     List<Fit> fits(plan.size());
-    const auto solve = [&](Index split, const auto& sum) {
-      GramSystem<Dense> system(expansion, sum.gram(), allowed);
+    const auto solve = [&](Index split, Gram gram) {
+      GramSystem<Dense> system(expansion, std::move(gram), allowed);
       if (system.frame().suits(degree)) fits[split] = Fit::of(system, settings, expansion.terms);
       if (fits[split].solved() && !fits[split].in_doubt()) outcome.finished(1);
     };
-    if (expansion.has_products()) {
-      if (!MomentLayout<Dense>::affordable(expansion, degree)) return by_triangles(plan, outcome);
-      const MomentLayout<Dense> layout(expansion, degree);
-      for_each_training_sum(plan, MomentSum<Dense>(job_.data, layout), job_.executor, solve);
-    } else {
-      for_each_training_sum(plan, GramSum<Dense>(job_.data, expansion), job_.executor, solve);
-    }
+    for_each_training_gram<Dense>(job_, plan, expansion, degree, outcome, solve);
     const auto doubted = std::ranges::count_if(fits, &Fit::in_doubt);
     if (doubted > 0) {
       const auto solved = std::ranges::count_if(fits, &Fit::solved);
@@ -166,17 +160,11 @@ class PolynomialWork {
     List<Fit> fits(plan.size());
     // Indicators cannot stand for the fills in a product, so each split adds those rows itself.
     std::optional<GapRows> rows;
-    List<Fills> fills(plan.size());
+    List<Fills> fills;
     if (expansion.has_products() && std::exchange(expansion.indicators, false)) {
       if (plan.complementary()) rows = GapRows::of(job_.data, plan, expansion.fills);
       if (!rows || rows->complete.base().empty()) return by_own_basis(plan, outcome);
-      for_each_scaling(
-          job_.data, plan, job_.executor, outcome, [&](Index split, const Scaling& own) {
-            fills[split] = expansion.fills;
-            for (auto& [j, value] : fills[split]) {
-              value = (own.mean[j] - expansion.basis.mean[j]) / expansion.basis.scale(j);
-            }
-          });
+      fills = fills_by_split(job_, plan, expansion, outcome);
     }
     const auto solve = [&](Index split, TriangleSum<Dense> sum) {
       if (rows)
