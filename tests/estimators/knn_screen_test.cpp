@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <string>
+#include <utility>
 
 #include "foldwise/estimators/knn/knn.hpp"
 #include "foldwise/evaluate/engine.hpp"
@@ -26,11 +28,15 @@ using Classes = fw::Dataset<fw::Classification>;
 
 template <class Distance>
 fw::Outcome answers(const Classes& data, const fw::Plan& plan, const fw::List<fw::Index>& ks,
-                    bool standardize, fw::Outputs outputs, fw::Demand demand = {}) {
+                    bool standardize, fw::Outputs outputs, fw::Demand demand = {},
+                    int threads = 1) {
   const auto candidates = map(ks, [](fw::Index k) { return fw::BasicKnn<Distance>{k}; });
-  const auto prepared = fw::Prepared::of(
-      fw::Span<fw::BasicKnn<Distance>>(candidates),
-      fw::Job<fw::Classification>{data, {}, demand, {.standardize = standardize, .impute = true}});
+  const auto prepared =
+      fw::Prepared::of(fw::Span<fw::BasicKnn<Distance>>(candidates),
+                       fw::Job<fw::Classification>{data,
+                                                   fw::Executor({.threads = threads}),
+                                                   demand,
+                                                   {.standardize = standardize, .impute = true}});
   return fw::detail::run(prepared, plan, prepared.request(outputs));
 }
 
@@ -86,13 +92,139 @@ TEST_CASE("screened neighbours vote as those of a full search do", "[knn]") {
                           true);
 }
 
+/// Many columns, of kinds that strain a bound or a product.
+Classes broad(const std::string& kind, fw::Index rows, fw::Index columns) {
+  const Classes base = noisy_classes({.rows = rows, .columns = 2, .classes = 3});
+  fw::Matrix x = normal_matrix(rows, columns, 3);
+  if (kind == "heavy tails") x = x.array() / normal_matrix(rows, columns, 4).array();
+  if (kind == "offset") x.array() += 1.7e9;
+  if (kind == "far clumps") x.colwise() += tabulate(rows, [](int i) { return i % 2 * 1e7; });
+  if (kind == "equal rows") x.bottomRows(rows / 2).rowwise() = x.row(1).eval();
+  if (kind == "ties") x = x.array().sign();
+  if (kind == "one row differs") x.col(1) = tabulate(rows, [](int i) { return i == 6 ? 3 : 0; });
+  const Classes data = fw::classification(x, fw::IntVector(base.target().cast<int>()));
+  if (kind == "weights") return data.with_weights(tabulate(rows, [](int i) { return i % 4; }));
+  return kind == "gaps" ? with_gaps(data) : data;
+}
+
+auto broad_kinds() {
+  return Catch::Generators::values<std::string>({"plain", "heavy tails", "offset", "far clumps",
+                                                 "equal rows", "ties", "one row differs", "weights",
+                                                 "gaps"});
+}
+
+/// Asks for `plan` as part of a job with this demand.
+void check_job(const Classes& data, const fw::Plan& plan, bool standardize, fw::Demand demand) {
+  const fw::List<fw::Index> ks{1, 4, 11};
+  const auto expected = answers<EveryRow>(data, plan, ks, standardize, fw::Outputs::all());
+  const auto actual =
+      answers<fw::Euclidean>(data, plan, ks, standardize, fw::Outputs::all(), demand);
+  for (fw::Index slot = 0; slot < ks.size(); ++slot) {
+    CAPTURE(plan.name(), standardize, ks[slot]);
+    REQUIRE(actual.failure(slot) == nullptr);
+    const fw::Predictions& found = actual.predictions(slot);
+    CHECK(difference(found.values, expected.predictions(slot).values) == 0);
+    CHECK(difference(found.probabilities, expected.predictions(slot).probabilities) <= 1e-8);
+  }
+}
+
+TEST_CASE("products of few rows find the neighbours that differences do", "[knn]") {
+  const std::string kind = GENERATE(broad_kinds());
+  CAPTURE(kind);
+  const Classes data = broad(kind, 71, 263);
+  for (const bool standardize : {false, true}) {
+    for (const fw::Plan& plan : {fw::KFold{.folds = 3}.plan(data, data.all_rows()),
+                                 fw::Bootstrap{.draws = 1}.plan(data, data.all_rows())}) {
+      REQUIRE(Forecast{71, 263, 11, fw::Demand::of(plan), standardize}.favours_products());
+      check_job(data, plan, standardize, fw::Demand::of(plan));
+    }
+  }
+}
+
+/// The Euclidean space of all rows, at their scaling.
+struct Whole {
+  using Rows = Space<fw::Euclidean>;
+
+  explicit Whole(const Classes& data)
+      : points(fw::detail::share_value(Points<>(data.x()))),
+        rows(data.weighted_rows(data.all_rows())),
+        scaling(fw::detail::scaling_of(data, rows, {})),
+        space(fw::detail::share_value(Rows({}, points, rows, scaling, true, {}))) {}
+
+  std::shared_ptr<const Points<>> points;
+  fw::Sample rows;
+  fw::detail::Scaling scaling;
+  std::shared_ptr<const Rows> space;
+};
+
+TEST_CASE("pairs list every row within the horizon, and no bound excludes a neighbour", "[knn]") {
+  const std::string kind = GENERATE(broad_kinds());
+  CAPTURE(kind);
+  const Classes data = broad(kind, 211, 101);
+  const Whole whole(data);
+  const auto lists_of = [&](fw::Index length) {
+    fw::List<std::pair<fw::List<Nearby<float>>, float>> lists(data.rows());
+    whole.space->all_pairs(length, {})
+        .list([](double) {},
+              [&](fw::Row row, const Shortlist<float>& list) {
+                lists[row] = {list.rows.copy(), list.horizon};
+              });
+    return lists;
+  };
+  const auto full = lists_of(data.rows());
+  const auto brief = lists_of(9);
+
+  const fw::Sample train = fw::KFold{}.plan(data, data.all_rows()).train(0);
+  const auto scaling = fw::detail::scaling_of(data, train, {});
+  Training<Whole::Rows> training{whole.space, whole.space->metric(scaling), {data, train}};
+  whole.space->sharpen(training, scaling, 1'000'000, 1000);
+  const auto& metric = training.metric;
+
+  fw::Index wrong = 0;
+  fw::Index sharper = 0;
+  for (const fw::Row row : whole.rows) {
+    const auto& [nearest, horizon] = brief[row];
+    REQUIRE(full[row].first.size() == whole.rows.size());
+    if (kind == "plain") REQUIRE(nearest.size() >= 9);
+    const double* const point = (*whole.points)[row];
+    for (fw::Index i = 0; i < whole.rows.size(); ++i) {
+      const Nearby<float> entry = full[row].first[i];
+      wrong +=
+          i < nearest.size() ? nearest[i].distance != entry.distance : entry.distance < horizon;
+      if (!training.members.has(entry.row)) continue;
+      const double distance = metric(point, entry.row);
+      wrong += entry.distance > metric.bound(point, distance);
+      wrong += metric.excludes(row, entry, distance);
+      wrong += metric.excludes(row, {entry.distance, any_row}, distance);
+      const double less = 0.92 * distance;
+      sharper += entry.distance <= metric.bound(point, less) && metric.excludes(row, entry, less);
+    }
+  }
+  CHECK(wrong == 0);
+  if (kind == "plain") CHECK(sharper > 1000);
+}
+
+TEST_CASE("a table with no near rows is answered from its pairs", "[knn]") {
+  const Classes data = broad("plain", 1601, 400);
+  const fw::Plan plan = fw::KFold{}.plan(data, data.all_rows());
+  const Whole whole(data);
+  REQUIRE(!Forecast{1601, 400, 11, fw::Demand::of(plan), true}.favours_products());
+  REQUIRE(whole.space->favours_pairs(
+      {whole.space, whole.space->metric(whole.scaling), {data, whole.rows}}, 11));
+  const auto actual =
+      answers<fw::Euclidean>(data, plan, {11}, true, fw::Outputs::all(), fw::Demand::of(plan), 2);
+  const auto expected = answers<EveryRow>(data, plan.select({0}), {11}, true, fw::Outputs::all());
+  const fw::Matrix first = actual.predictions(0).probabilities.topRows(plan.offset(1));
+  CHECK(difference(first, expected.predictions(0).probabilities) <= 1e-8);
+}
+
 TEST_CASE("a distance that overflows fails only the split that tests its row", "[knn]") {
-  const Classes base = noisy_classes();
+  const Classes base = GENERATE(noisy_classes(), broad("plain", 41, 200));
   fw::Matrix x = base.x();
   x(7, 0) = 1e200;
   const Classes data = with_x(base, x);
   const fw::Plan plan = fw::KFold{.folds = 4}.plan(data, data.all_rows());
-  const auto outcome = answers<fw::Euclidean>(data, plan, {3}, false, {});
+  const auto outcome = answers<fw::Euclidean>(data, plan, {3}, false, {}, fw::Demand::of(plan));
   for (fw::Index split = 0; split < plan.size(); ++split) {
     CHECK(outcome.failed(0, split) == (std::ranges::count(plan.test(split), 7) == 1));
   }

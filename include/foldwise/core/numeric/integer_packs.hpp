@@ -28,9 +28,13 @@ using EightShorts [[gnu::vector_size(16)]] = std::int16_t;
 
 /// As Ints::all, of which g++ makes eight insertions where AVX2 is chosen at run time.
 [[gnu::always_inline]] inline Ints repeat(std::int32_t value) {
+#if defined(__AVX2__)
+  return Ints::all(value);  // One instruction, where the other way takes three.
+#else
   Ints::Lanes first{};
   first[0] = value;
   return {__builtin_shufflevector(first, first, 0, 0, 0, 0, 0, 0, 0, 0)};
+#endif
 }
 
 /// Adds one in the lanes where a comparison holds.

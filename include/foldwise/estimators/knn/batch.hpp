@@ -34,6 +34,11 @@ class Batch {
   Index size() const { return size_; }
   const Query<Space>& query(Index q) const { return queries_[q]; }
 
+  /// After a first and only block, the share of the products of a full search that it took.
+  double effort(Index rows) const {
+    return search_.effort(size_) * Lanes / real(rows * lattice_->pairs());
+  }
+
   /// Moves to the next block, if there is one.
   bool advance() {
     size_ = std::min(rest_.size(), Search::capacity);
@@ -58,13 +63,10 @@ class Batch {
     });
   }
 
-  /// What `collect` found. It lasts until the next call.
+  /// What `collect` found. It lasts until that of the query after next is taken.
   Shortlist<float> shortlist(Index q) {
-    Shortlist<float> list = collectors_[q].sorted(sorted_);
-    // No point within the radius was drawn onto the ball.
-    const double furthest = std::sqrt(search_.squared_length(q)) + lattice_->error() +
-                            (list.rows.empty() ? 0 : list.rows.back().distance);
-    list.two_sided = furthest < Lattice<>::radius;
+    Shortlist<float> list = collectors_[q].sorted(sorted_[q % 2]);
+    list.two_sided = lattice_->surrounds(search_.squared_length(q), list.rows);
     return list;
   }
 
@@ -96,7 +98,7 @@ class Batch {
   Query<Space> queries_[Search::capacity] = {};
   List<Collector<>> collectors_;
   Nearest<> nearest_[Search::capacity] = {};
-  List<Nearby<float>> sorted_;
+  List<Nearby<float>> sorted_[2] = {};
 };
 
 }  // namespace foldwise::detail::knn

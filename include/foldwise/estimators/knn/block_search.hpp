@@ -49,16 +49,21 @@ class BlockSearch {
       last += (a | b | dense) != 0 ? 1 : 0;
       cuts[(j / slab + 1) * capacity] = last;
     }
+    terms_set_ += last - cuts[0];
     probes_[q] = {knn::squared_length(code_.data(), code_.size()), home};
   }
 
   Key squared_length(Index q) const { return probes_[q].squared_length; }
+
+  /// The products that each of the `size` queries so far has taken, per row of a leaf.
+  double effort(Index size) const { return real(scans_) * real(terms_set_) / real(size * size); }
 
   /// Calls meet(query, lanes, keys, rows) with the lanes of a leaf whose keys are below the query's
   /// limit. It has none at first, and `meet` returns the next.
   void run(Set queries, FunctionRef<Key(Index, Set, const Key*, const Row*)> meet) {
     std::fill_n(limits_, capacity, no_limit);
     const auto visit = [&](Index cell, Set active) {
+      scans_ += std::popcount(active);
       for (Set hit = scan(cell, active); hit != 0; hit &= hit - 1) {
         const Index q = std::countr_zero(hit);
         limits_[q] = meet(q, lanes_[q], keys_[q], cells_->leaf(cell).rows);
@@ -202,6 +207,8 @@ class BlockSearch {
   List<Term> terms_;
   List<const Term*> cuts_;  // Where each query's terms for each slab begin.
   List<Visit> stack_;
+  Index terms_set_ = 0;
+  Index scans_ = 0;  // Of a leaf by a query.
 };
 
 }  // namespace foldwise::detail::knn

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "foldwise/estimators/knn/partition.hpp"
+#include "foldwise/estimators/knn/zeroed.hpp"
 
 namespace foldwise::detail::knn {
 
@@ -23,28 +24,33 @@ class Cells {
   };
 
   /// `rows` is the number in the dataset.
-  Cells(const Lattice<>& lattice, const Partition<Lanes>& partition, Index rows)
+  Cells(const Lattice<>& lattice, const Partition<Lanes>& partition, Index rows,
+        const Executor& executor)
       : pairs_(lattice.pairs()),
         width_(lattice.width()),
-        leaves_(partition.leaves()),
-        columns_(leaves_.size() * pairs_),
+        leaves_(partition.leaves(), executor),
+        columns_(partition.leaves() * pairs_, executor),
         cells_(partition.cells()),
         boxes_(2 * width_ * cells_.size()),
         homes_(rows, -1) {
-    for (Index cell = cells_.size() - 1; cell >= 0; --cell) {
-      Code* const box = &boxes_[2 * cell * width_];
-      std::fill_n(box, width_, INT16_MAX);
-      std::fill_n(box + width_, width_, INT16_MIN);
+    const Index grain = 1 + 2 * rows_per_task(width_) / Lanes;  // Half of the cells are leaves.
+    executor.for_ranges(size(), grain, [&](Index first, Index count) {
+      for (Index cell = first; cell < first + count; ++cell) {
+        std::fill_n(box(cell), width_, INT16_MAX);
+        std::fill_n(box(cell) + width_, width_, INT16_MIN);
+        if (cells_[cell].left == 0) pack(cell, partition);
+      }
+    });
+    for (Index cell = size() - 1; cell >= 0; --cell) {
       if (const Index left = cells_[cell].left; left > 0) {
-        cover(box, lower(left), upper(left));
-        cover(box, lower(left + 1), upper(left + 1));
-      } else {
-        pack(cell, box, partition);
+        cover(box(cell), lower(left), upper(left));
+        cover(box(cell), lower(left + 1), upper(left + 1));
       }
     }
   }
 
   Index size() const { return cells_.size(); }
+  Index leaves() const { return (size() + 1) / 2; }
   const Cell& operator[](Index cell) const { return cells_[cell]; }
   const Leaf& leaf(Index cell) const { return leaves_[cells_[cell].leaf]; }
   const ColumnPair* columns(Index cell) const { return &columns_[cells_[cell].leaf * pairs_]; }
@@ -64,6 +70,8 @@ class Cells {
   }
 
  private:
+  Code* box(Index cell) { return &boxes_[2 * cell * width_]; }
+
   void cover(Code* box, const Code* low, const Code* high) const {
     for (Index j = 0, width = width_; j < width; j += 8) {
       const auto least = load_eight(box + j), most = load_eight(box + width + j);
@@ -73,16 +81,20 @@ class Cells {
     }
   }
 
-  void pack(Index cell, Code* box, const Partition<Lanes>& partition) {
+  void pack(Index cell, const Partition<Lanes>& partition) {
     const Cell& at = cells_[cell];
     Leaf& leaf = leaves_[at.leaf];
     ColumnPair* const columns = &columns_[at.leaf * pairs_];
     std::fill_n(leaf.squared_lengths, Lanes, no_limit);
+    // In a loop of their own, the misses of the cache overlap.
     for (Index i = 0; i < at.count; ++i) {
-      const Code* code = partition.code(at.first + i);
-      cover(box, code, code);
+      __builtin_prefetch(partition.code(at.first + i));
       leaf.rows[i] = partition.row(at.first + i);
       homes_[leaf.rows[i]] = static_cast<Row>(cell);
+    }
+    for (Index i = 0; i < at.count; ++i) {
+      const Code* code = partition.code(at.first + i);
+      cover(box(cell), code, code);
       leaf.squared_lengths[i] = squared_length(code, width_);
       for (Index j = 0, pairs = pairs_; j < pairs; ++j) {
         std::memcpy(columns[j].codes + 2 * i, code + 2 * j, 2 * sizeof(Code));
@@ -92,8 +104,8 @@ class Cells {
 
   Index pairs_ = 0;
   Index width_ = 0;
-  List<Leaf> leaves_;
-  List<ColumnPair> columns_;
+  Zeroed<Leaf> leaves_;
+  Zeroed<ColumnPair> columns_;
   List<Cell> cells_;
   List<Code> boxes_;
   List<Row> homes_;

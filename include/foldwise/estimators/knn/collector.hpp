@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 
 #include "foldwise/estimators/knn/neighbours.hpp"
 #include "foldwise/estimators/knn/selection.hpp"
@@ -72,22 +71,10 @@ class Collector {
   Shortlist<float> sorted(List<Nearby<float>>& out) {
     if (!few() && size_ > k_ + k_ / 4) select();
     drop();
-    if (size_ == 0) return {};
-    if (out.size() < size_) out.resize(size_);
-    for (Index first = 0; first < size_; first += 16) {
-      Key ranks[16];
-      rank_some({keys_.data(), size_}, first, ranks);
-      for (Index i = first; i < std::min(size_, first + 16); ++i) {
-        out[ranks[i - first]] = {root(keys_[i]), rows_[i]};
-      }
-    }
-    return {{out.data(), size_},
-            limit_ == no_limit ? std::numeric_limits<float>::max() : root(limit_)};
+    return sorted_list({keys_.data(), size_}, rows_.data(), limit_, out);
   }
 
  private:
-  static float root(Key key) { return std::sqrt(static_cast<float>(key)); }
-
   /// Whether one pack holds the k least keys.
   bool few() const { return k_ <= Ints::size; }
   Index crowd() const { return 4 * k_ + 256; }
@@ -106,20 +93,7 @@ class Collector {
   }
 
   void drop() {
-    Key* const keys = keys_.data();
-    Row* const rows = rows_.data();
-    const Index kept = vectorized([&]() __attribute__((always_inline)) {
-      const Ints limit = repeat(limit_);
-      Index count = 0;
-      for (Index first = 0, size = size_; first < size; first += 64) {
-        std::uint64_t lanes = lanes_below(keys + first, std::min<Index>(64, size - first), limit);
-        for (; lanes != 0; lanes &= lanes - 1) {
-          keys[count] = keys[first + std::countr_zero(lanes)];
-          rows[count++] = rows[first + std::countr_zero(lanes)];
-        }
-      }
-      return count;
-    });
+    const Index kept = keep_below(limit_, keys_.data(), rows_.data(), size_);
     // Where the keys cannot tell a crowd of rows apart, it gives up and promises nothing.
     if (kept > crowd()) limit_ = 0;
     size_ = kept > crowd() ? 0 : kept;

@@ -8,7 +8,9 @@
 #include <numeric>
 #include <utility>
 
+#include "foldwise/estimators/knn/all_pairs.hpp"
 #include "foldwise/estimators/knn/batch.hpp"
+#include "foldwise/estimators/knn/forecast.hpp"
 #include "foldwise/estimators/knn/scaled_metric.hpp"
 #include "foldwise/estimators/knn/space.hpp"
 
@@ -19,6 +21,8 @@ namespace foldwise::detail::knn {
 template <std::same_as<Euclidean> Distance>
   requires DistancePolicy<Distance>
 class Space<Distance> {
+  static constexpr Index lanes = 48;
+
  public:
   using Estimate = float;
   using Metric = ScaledMetric<>;
@@ -31,17 +35,45 @@ class Space<Distance> {
         size_(rows.size()),
         scaling_(std::move(scaling)),
         lattice_(*points_, rows, scaling_),
-        cells_(lattice_, Partition<lanes>(lattice_, *points_, rows, executor), points_->rows()) {}
+        cells_(lattice_, Partition<lanes>(lattice_, *points_, rows, executor), points_->rows(),
+               executor) {}
 
   Metric metric(const Scaling& scaling) const { return {*points_, lattice_, scaling_, scaling}; }
 
-  /// A looser bound lets in more rows, steeply so in many dimensions. Adding a row to a new tree
-  /// costs about as much as measuring six.
+  /// Tightens the bounds of a training set, if that pays for so many readings of shortlists.
+  void sharpen(Training<Space>& training, const Scaling& scaling, Index queries, Index k) const {
+    if (scaling.columns() >= many_columns && 4 * extra_rows(training, queries, k) > real(size_)) {
+      training.metric.sharpen(lattice_, scaling, training.members);
+    }
+  }
+
+  /// Adding a row to a new tree costs about as much as measuring six.
   bool suits(const Training<Space>& training, Index queries, Index k) const {
     if (queries > 32 && 3 * training.members.size() < size_) return false;
-    const double growth =
-        std::pow(training.metric.looseness(), std::sqrt(real(scaling_.columns())));
-    return real(queries) * std::min(real(k + 4) * (growth - 1), real(size_)) <= 6 * real(size_);
+    return extra_rows(training, queries, k) <= 6 * real(size_);
+  }
+
+  /// Whether the tree rules out so little, to judge by a few rows, that `all_pairs` is faster.
+  bool favours_pairs(const Training<Space>& all, Index k) const {
+    // Pairs take half the products of a full search, and a list costs about 300,000 more.
+    const double break_even = 0.5 + 3e5 / real(size_ * scaling_.columns());
+    if (break_even >= 1) return false;
+    List<Query<Space>> some;
+    for (Index i = 0; i < 8; ++i) {
+      const Row row = static_cast<Row>((2 * i + 1) * points_->rows() / 16);
+      some.push_back({(*points_)[row], &all, row, k + 1});
+    }
+    double effort = 0;
+    for_each_part(some, Executor(), [&](Part& part) {
+      part.advance();
+      part.collect(false);
+      effort = part.effort(size_);
+    });
+    return effort > break_even;
+  }
+
+  AllPairs<lanes> all_pairs(Index length, const Executor& executor) const {
+    return {lattice_, cells_, length, executor};
   }
 
   /// Offers each query's shortlist to a copy of `receiver`, one per thread. Where that is not
@@ -55,8 +87,14 @@ class Space<Distance> {
       while (part.advance()) {
         part.collect(Receiver::exact);
         typename Part::Set declined = 0;
+        Shortlist<float> next = part.shortlist(0);
         for (Index q = 0; q < part.size(); ++q) {
-          if (!own.offer(part.query(q), part.shortlist(q))) declined |= typename Part::Set{1} << q;
+          const Shortlist<float> list = next;
+          if (q + 1 < part.size()) {
+            next = part.shortlist(q + 1);
+            own.expect(part.query(q + 1), next);
+          }
+          if (!own.offer(part.query(q), list)) declined |= typename Part::Set{1} << q;
         }
         if constexpr (Receiver::exact) {
           if (declined != 0) part.measure(declined);
@@ -71,32 +109,43 @@ class Space<Distance> {
   }
 
  private:
-  static constexpr Index lanes = 48;
   using Part = Batch<Space, lanes>;
+
+  /// A looser bound lets in more rows, steeply so in many dimensions.
+  double extra_rows(const Training<Space>& training, Index queries, Index k) const {
+    const double growth =
+        std::pow(training.metric.looseness(), std::sqrt(real(scaling_.columns())));
+    return real(queries) * std::min(real(k + 4) * (growth - 1), real(size_));
+  }
 
   /// Puts the queries in the order of their leaves, and deals them out.
   void for_each_part(Span<Query<Space>> queries, const Executor& executor,
                      FunctionRef<void(Part&)> visit) const {
-    List<Code> code(lattice_.width());
     List<Row> homes(queries.size());
-    const auto position = [&](Index i) { return cells_[homes[i]].first / (lanes / 4); };
+    List<Row> positions(queries.size());
+    executor.for_ranges(queries.size(), 4096, [&](Index first, Index count) {
+      List<Code> code(lattice_.width());
+      for (Index i = first; i < first + count; ++i) {
+        homes[i] = cells_.home(queries[i].row);
+        if (homes[i] < 0) {
+          lattice_.encode(queries[i].point, code.data());
+          homes[i] = cells_.home(code.data());
+        }
+        positions[i] = static_cast<Row>(cells_[homes[i]].first / (lanes / 4));
+      }
+    });
     // A few queries need no order, and must not pay for the size of the tree.
     const bool sorted = queries.size() > Part::Search::capacity;
     List<Index> starts(sorted ? size_ / (lanes / 4) + 2 : 0);
-    for (Index i = 0; i < queries.size(); ++i) {
-      homes[i] = cells_.home(queries[i].row);
-      if (homes[i] < 0) {
-        lattice_.encode(queries[i].point, code.data());
-        homes[i] = cells_.home(code.data());
-      }
-      if (sorted) ++starts[position(i) + 1];
-    }
+    for (Index i = 0; sorted && i < queries.size(); ++i) ++starts[positions[i] + 1];
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     List<Homed> order(queries.size());
     for (Index i = 0; i < queries.size(); ++i)
-      order[sorted ? starts[position(i)]++ : i] = {i, homes[i]};
+      order[sorted ? starts[positions[i]]++ : i] = {i, homes[i]};
 
-    const Index grain = Part::Search::capacity * std::clamp<Index>(order.size() / 1024, 1, 16);
+    // A part has a cost of its own, but the last one keeps the other threads waiting.
+    const auto blocks = static_cast<Index>(std::sqrt(real(order.size()) / 512));
+    const Index grain = Part::Search::capacity * std::clamp<Index>(blocks, 1, 16);
     executor.for_ranges(order.size(), grain, [&](Index first, Index count) {
       Part part(lattice_, cells_, queries, {&order[first], count});
       visit(part);

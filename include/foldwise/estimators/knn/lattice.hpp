@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "foldwise/core/numeric/integer_packs.hpp"
+#include "foldwise/estimators/knn/neighbours.hpp"
 #include "foldwise/estimators/knn/points.hpp"
 
 namespace foldwise::detail::knn {
@@ -59,6 +60,11 @@ class Lattice {
   /// The most by which rounding moves a distance, in steps, with a margin for holding it in a
   /// float.
   double error() const { return std::sqrt(real(columns_)) + 0.1; }
+
+  /// Whether the ball holds a code of this squared length and its nearby rows, none drawn onto it.
+  bool surrounds(std::int32_t squared, Span<Nearby<float>> nearby) const {
+    return std::sqrt(squared) + error() + (nearby.empty() ? 0 : nearby.back().distance) < radius;
+  }
 
   /// `code` has the width, and starts as zeros.
   void encode(const double* point, Code* code) const {

@@ -16,6 +16,9 @@ struct Nearby {
   Row row = 0;
 };
 
+/// Stands for each of the rows that a list leaves out.
+inline constexpr Row any_row = -1;
+
 /// A row at its exact distance, which is squared if Euclidean.
 using Neighbour = Nearby<double>;
 

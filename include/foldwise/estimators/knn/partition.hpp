@@ -5,6 +5,7 @@
 #include "foldwise/core/executor.hpp"
 #include "foldwise/estimators/knn/lattice.hpp"
 #include "foldwise/estimators/knn/selection.hpp"
+#include "foldwise/estimators/knn/zeroed.hpp"
 
 namespace foldwise::detail::knn {
 
@@ -26,27 +27,29 @@ class Partition {
             const Executor& executor)
       : rows_(rows),
         width_(lattice.width()),
-        codes_(rows.size() * width_),
+        codes_(rows.size() * width_, executor),
         order_(sequence<Row>(rows.size())),
         spare_(rows.size()),
         keys_(rows.size()),
         cells_(1, {0, rows.size()}) {
-    for (Index i = 0; i < rows.size(); ++i) lattice.encode(points[rows[i]], &codes_[i * width_]);
-    for (Index first = 0, last = 1; first < last; first = last, last = cells_.size()) {
-      List<Index> lefts(last - first, 0);
-      executor.parallel_if(rows.size() > 4096).for_each(lefts.size(), [&](Index i) {
-        if (cells_[first + i].count > Lanes) lefts[i] = divide(cells_[first + i]);
-      });
-      for (Index i = 0; i < lefts.size(); ++i) {
-        const Cell whole = cells_[first + i];
-        if (lefts[i] == 0) {
-          cells_[first + i].leaf = leaves_++;
-          continue;
-        }
-        cells_[first + i].left = cells_.size();
-        cells_.push_back({whole.first, lefts[i]});
-        cells_.push_back({whole.first + lefts[i], whole.count - lefts[i]});
+    executor.for_ranges(rows.size(), rows_per_task(width_), [&](Index first, Index count) {
+      for (Index i = first; i < first + count; ++i)
+        lattice.encode(points[rows[i]], &codes_[i * width_]);
+    });
+    // A branch is finished while its rows are in cache.
+    const List<Index> tips = grow(cells_, 2048, executor);
+    List<List<Cell>> branches(tips.size());
+    executor.for_each(tips.size(), [&](Index i) {
+      branches[i] = {cells_[tips[i]]};
+      grow(branches[i], Lanes, Executor());
+    });
+    for (Index i = 0; i < tips.size(); ++i) {
+      for (Cell& cell : branches[i]) {
+        if (cell.left > 0) cell.left += cells_.size() - 1;
+        if (cell.left == 0) cell.leaf = leaves_++;
       }
+      cells_[tips[i]] = branches[i][0];
+      cells_.insert(cells_.end(), branches[i].begin() + 1, branches[i].end());
     }
   }
 
@@ -57,6 +60,28 @@ class Partition {
   const Code* code(Index i) const { return &codes_[order_[i] * width_]; }
 
  private:
+  /// Divides a lone cell until no part has more than `most` rows, and returns those parts' places.
+  List<Index> grow(List<Cell>& cells, Index most, const Executor& executor) {
+    List<Index> tips;
+    for (Index first = 0, last = 1; first < last; first = last, last = cells.size()) {
+      List<Index> lefts(last - first, 0);
+      executor.for_each(lefts.size(), [&](Index i) {
+        if (cells[first + i].count > most) lefts[i] = divide(cells[first + i]);
+      });
+      for (Index i = 0; i < lefts.size(); ++i) {
+        const Cell whole = cells[first + i];
+        if (lefts[i] == 0) {
+          tips.push_back(first + i);
+          continue;
+        }
+        cells[first + i].left = cells.size();
+        cells.push_back({whole.first, lefts[i]});
+        cells.push_back({whole.first + lefts[i], whole.count - lefts[i]});
+      }
+    }
+    return tips;
+  }
+
   /// Sets the column whose two sides of its mean lie furthest apart, by the variance between them,
   /// and returns that mean. It falls between the clumps of skewed data.
   float choose_column(Cell& cell) const {
@@ -95,7 +120,12 @@ class Partition {
     const Key mean = static_cast<Key>(choose_column(cell) + bias);
     const Index count = cell.count;
     Key* const keys = &keys_[cell.first];
-    for (Index i = 0; i < count; ++i) keys[i] = code(cell.first + i)[cell.column] + bias;
+    const Code* const column = &codes_[cell.column];
+    const Row* const from = &order_[cell.first];
+    for (Index i = 0; i < count; ++i) {
+      __builtin_prefetch(column + from[std::min(i + 48, count - 1)] * width_);
+      keys[i] = column[from[i] * width_] + bias;
+    }
     const auto below = [&](Key limit) {
       Index found = 0;
       for (Index i = 0; i < count; ++i) found += keys[i] < limit ? 1 : 0;
@@ -116,7 +146,6 @@ class Partition {
     }
     cell.threshold = static_cast<Code>(last - bias);
 
-    const Row* const from = &order_[cell.first];
     Row* const to = &spare_[cell.first];
     for (Index i = 0, low = 0; i < count; ++i) {
       const Index goes_left = keys[i] < last + (places > 0 ? 1 : 0) ? 1 : 0;
@@ -131,7 +160,7 @@ class Partition {
 
   Span<Row> rows_;
   Index width_ = 0;
-  List<Code> codes_;
+  Zeroed<Code> codes_;
   List<Row> order_;  // Places in `rows_`. Each cell has a range of this and of the next two.
   List<Row> spare_;
   List<Key> keys_;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <concepts>
 #include <cstdint>
 #include <cstring>
 
+#include "foldwise/core/executor.hpp"
 #include "foldwise/core/numeric/scaling.hpp"
 
 // Here and in the other headers, `template <class = void>` spares an includer who never uses k-NN
@@ -20,22 +22,18 @@ template <class T>
   if (size > 0) __builtin_prefetch(values.data() + size - 1);
 }
 
+/// For one pass over rows of this width.
+constexpr Index rows_per_task(Index width) { return round_up(1 + (1 << 15) / (width + 1), 8); }
+
 /// Rows laid out one after another, gaps included, and padded with zeros to whole packs.
 template <class = void>
 class Points {
  public:
-  explicit Points(const Matrix& x)
+  explicit Points(const Matrix& x, const Executor& executor = {})
       : stride_(round_up(x.cols(), Doubles::size)), values_(x.rows(), stride_), hashes_(x.rows()) {
-    for (Index i = 0; i < x.rows(); ++i) {
-      double* const point = values_.data() + i * stride_;
-      std::uint64_t sum = 0;
-      for (Index j = 0; j < x.cols(); ++j) {
-        point[j] = x(i, j);
-        sum = std::rotl(sum, 23) + std::bit_cast<std::uint64_t>(point[j]);
-      }
-      for (Index j = x.cols(); j < stride_; ++j) point[j] = 0;
-      hashes_[i] = (sum ^ sum >> 32) * golden_bits;
-    }
+    executor.for_ranges(x.rows(), rows_per_task(stride_), [&](Index first, Index count) {
+      for (Index i = first; i < first + count; ++i) copy_row(x, i);
+    });
   }
 
   Index rows() const { return hashes_.size(); }
@@ -51,6 +49,17 @@ class Points {
   }
 
  private:
+  void copy_row(const Matrix& x, Index i) {
+    double* const point = values_.data() + i * stride_;
+    std::uint64_t sum = 0;
+    for (Index j = 0; j < x.cols(); ++j) {
+      point[j] = x(i, j);
+      sum = std::rotl(sum, 23) + std::bit_cast<std::uint64_t>(point[j]);
+    }
+    for (Index j = x.cols(); j < stride_; ++j) point[j] = 0;
+    hashes_[i] = (sum ^ sum >> 32) * golden_bits;
+  }
+
   Index stride_ = 0;
   RowMatrix values_;
   List<std::uint64_t> hashes_;
@@ -77,40 +86,64 @@ class ScaledDifference {
 
   /// Calls kernel(difference), where difference(a, b, j) has the four columns from j on.
   template <class Kernel>
-  auto with(const Kernel& kernel) const {
-    return vectorized([&]() __attribute__((always_inline)) {
+  void with(const Kernel& kernel) const {
+    vectorized([&]() __attribute__((always_inline)) {
       const double* const factors = factors_.data();
-      const double* const fills = fills_.empty() ? nullptr : fills_.data();
-      return kernel([=](const double* a, const double* b, Index j) __attribute__((always_inline)) {
-        Doubles x = Doubles::load(a + j);
-        Doubles y = Doubles::load(b + j);
-        if (fills != nullptr) {
-          x = select(gaps_in(x), Doubles::load(fills + j), x);
-          y = select(gaps_in(y), Doubles::load(fills + j), y);
-        }
-        return (x - y) * Doubles::load(factors + j);
-      });
+      const double* const fills = fills_.data();
+      const auto through = [=](auto load) __attribute__((always_inline)) {
+        return [=](const double* a, const double* b, Index j) __attribute__((always_inline)) {
+          return (load(a, j) - load(b, j)) * Doubles::load(factors + j);
+        };
+      };
+      const auto plain = [](const double* point, Index j)
+                             __attribute__((always_inline)) { return Doubles::load(point + j); };
+      const auto filled = [=](const double* point, Index j) __attribute__((always_inline)) {
+        const Doubles values = Doubles::load(point + j);
+        return select(gaps_in(values), Doubles::load(fills + j), values);
+      };
+      fills_.empty() ? kernel(through(plain)) : kernel(through(filled));
     });
+  }
+
+  /// From `a` to each of point(0), ..., point(count - 1).
+  template <std::invocable<Index> Point>
+  void squared_lengths(const double* a, Index count, const Point& point, double* out) const {
+    Index i = 0;
+    for (; i + 4 <= count; i += 4) {
+      const double* const four[4] = {point(i), point(i + 1), point(i + 2), point(i + 3)};
+      measure<4>(a, four, out + i);
+    }
+    for (; i < count; ++i) out[i] = squared_length(a, point(i));
   }
 
   double squared_length(const double* a, const double* b) const {
-    return with([&](const auto& difference) __attribute__((always_inline)) {
-      Doubles sums[2] = {};
-      const auto add = [&](Index j, Doubles& sum) __attribute__((always_inline)) {
-        const Doubles gap = difference(a, b, j);
-        sum = mul_add(gap, gap, sum);
-      };
-      Index j = 0;
-      for (; j + 8 <= size(); j += 8) {
-        add(j, sums[0]);
-        add(j + 4, sums[1]);
-      }
-      if (j < size()) add(j, sums[0]);
-      return (sums[0] + sums[1]).sum();
-    });
+    double length = 0;
+    measure<1>(a, &b, &length);
+    return length;
   }
 
  private:
+  /// Rows that are read side by side come sooner from memory. Each gets the bits it would alone.
+  template <int Count>
+  void measure(const double* a, const double* const* b, double* out) const {
+    with([&](const auto& difference) __attribute__((always_inline)) {
+      Doubles sums[2][static_cast<std::size_t>(Count)] = {};
+      const auto add = [&](Index j, Index half) __attribute__((always_inline)) {
+        unrolled<Count>([&](Index i) __attribute__((always_inline)) {
+          const Doubles gap = difference(a, b[i], j);
+          sums[half][i] = mul_add(gap, gap, sums[half][i]);
+        });
+      };
+      Index j = 0;
+      for (; j + 8 <= size(); j += 8) {
+        add(j, 0);
+        add(j + 4, 1);
+      }
+      if (j < size()) add(j, 0);
+      unrolled<Count>([&](Index i) { out[i] = (sums[0][i] + sums[1][i]).sum(); });
+    });
+  }
+
   List<double> factors_;
   List<double> fills_;  // Empty without gaps.
 };

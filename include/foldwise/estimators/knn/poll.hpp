@@ -25,6 +25,13 @@ class Poll {
     }
   }
 
+  /// Starts to fetch what `offer` is sure to touch, which in a large table is far from the cache.
+  [[gnu::always_inline]] void expect(const Query<Space>& query,
+                                     const Shortlist<Estimate>& list) const {
+    for (const Entry& entry : list.rows) __builtin_prefetch(data_->target().data() + entry.row);
+    __builtin_prefetch(voters_[0].values + query.place);
+  }
+
   void take(const Query<Space>& query, Span<Neighbour> found) {
     ballot_.count(found, query.k, query.place);
   }
@@ -38,23 +45,29 @@ class Poll {
                         ? settle(query, members, list.horizon)
                         : query.k;
     if (k == 0) return true;
-    if (metric.likely(members[k - 1].distance) >= list.horizon) return false;
+    if (metric.likely(query.row, members[k - 1].distance) >= list.horizon) return false;
 
     nearest_.reset(k);
-    const auto measure = [&](Index from, Index to) {
-      for (Index i = from; i < to; ++i) prefetch(metric.values(members[i].row));
+    const auto measure = [&](Span<Entry> some) {
       // Apart from the insertions, whose branches would keep the sums from overlapping.
-      for (Index i = from; i < to; ++i) distances_[i] = metric(query.point, members[i]);
-      for (Index i = from; i < to; ++i) nearest_.offer(distances_[i], members[i].row);
+      metric.measure(query.point, some, distances_.data());
+      for (Index i = 0; i < some.size(); ++i) nearest_.offer(distances_[i], some[i].row);
       return metric.bound(query.point, nearest_.reach());
     };
-    Estimate bound = measure(0, k);
-    for (Index from = k, to = k;; from = to) {
-      while (to < std::min(members.size(), from + 8) && members[to].distance <= bound) ++to;
-      if (to == from) break;
-      bound = measure(from, to);
+    const auto excluded = [&](Entry entry) {
+      return metric.excludes(query.row, entry, nearest_.reach());
+    };
+    Estimate bound = measure(members.slice(0, k));
+    for (Index next = k;;) {
+      Index count = 0;
+      for (; count < 8 && next < members.size() && members[next].distance <= bound; ++next) {
+        members_[count] = members[next];  // Over one that has been dealt with.
+        count += excluded(members[next]) ? 0 : 1;
+      }
+      if (count == 0) break;
+      bound = measure(members.slice(0, count));
     }
-    if (bound >= list.horizon) return false;
+    if (bound >= list.horizon && !excluded({list.horizon, any_row})) return false;
     ballot_.count(nearest_.found(), k, query.place);
     return true;
   }

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 
 #include "foldwise/estimators/knn/collector.hpp"
-#include "foldwise/estimators/knn/lattice.hpp"
+#include "foldwise/estimators/knn/shortfall.hpp"
 
 namespace foldwise::detail::knn {
 
@@ -47,12 +48,23 @@ class ScaledMetric {
   double operator()(const double* point, Row row) const {
     return difference_.squared_length(point, (*points_)[row]);
   }
-  double operator()(const double* point, Nearby<float> entry) const {
-    return (*this)(point, entry.row);
+  void measure(const double* point, Span<Nearby<float>> entries, double* out) const {
+    const auto values = [&](Index i) { return (*points_)[entries[i].row]; };
+    const Index head = std::min<Index>(32, points_->stride());
+    for (Index i = 0; i < entries.size(); ++i) prefetch(Span<double>(values(i), head));
+    difference_.squared_lengths(point, entries.size(), values, out);
   }
 
-  /// What measuring a row reads.
-  Span<double> values(Row row) const { return {(*points_)[row], points_->stride()}; }
+  /// Prepares `excludes`, at the cost of measuring every row once. From then on, a query's point
+  /// must be a row of the dataset.
+  void sharpen(const Lattice<>& lattice, const Scaling& own, const Membership<>& members) {
+    shortfall_.emplace(*points_, lattice, own, difference_, members);
+  }
+  /// Whether an entry on the list of row `from` is beyond `reach`, though `bound` may admit it.
+  bool excludes(Row from, Nearby<float> entry, double reach) const {
+    return shortfall_ &&
+           shortfall_->least(from, entry.row, std::max(0.0, entry.distance - error_)) > reach;
+  }
 
   /// The greatest estimate that a training row within `reach` of the point can have.
   float bound(const double* point, double reach) const {
@@ -72,8 +84,11 @@ class ScaledMetric {
   }
   /// The greatest estimate of a row that may be as near as one with this two-sided estimate.
   float rival(float estimate) const { return rival_(estimate); }
-  /// Roughly the `bound` for the distance of a row with this estimate.
-  float likely(float estimate) const { return likely_(estimate); }
+  /// Roughly the horizon that the list of row `from` needs, to settle a row with this estimate.
+  float likely(Row from, float estimate) const {
+    if (!shortfall_) return likely_(estimate);
+    return std::min(likely_(estimate), capped(shortfall_->needed(from, estimate) + error_));
+  }
   /// How far beyond the kth estimate a search should look, so that it seldom has to look again.
   Widening search() const { return search_; }
   /// The factor by which a typical squared distance exceeds its bound from below.
@@ -101,6 +116,7 @@ class ScaledMetric {
   const Points<>* points_ = nullptr;
   ScaledDifference<> difference_;
   List<Flat> flat_;
+  std::optional<Shortfall<>> shortfall_;
   double looseness_ = 1;
   double steps_ = 1;  // The most per unit of distance.
   double error_ = 0;  // In steps, from rounding and fills.

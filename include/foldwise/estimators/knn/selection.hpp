@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 
-#include "foldwise/core/list.hpp"
 #include "foldwise/core/numeric/integer_packs.hpp"
+#include "foldwise/estimators/knn/neighbours.hpp"
 
 // Selection and sorting by counting. On short lists the mispredicted branches of the usual methods
 // cost more than all these comparisons.
@@ -14,6 +16,8 @@ namespace foldwise::detail::knn {
 /// A squared distance between codes.
 using Key = std::int32_t;
 inline constexpr Key no_limit = 35'000 * 35'000;  ///< Beyond the lattice's diameter.
+
+inline float root(Key key) { return std::sqrt(static_cast<float>(key)); }
 
 /// Bit i is set where keys[i] is below the limit, for 1 to 64 keys. It reads whole packs.
 [[gnu::always_inline]] inline std::uint64_t lanes_below(const Key* keys, Index count,
@@ -73,6 +77,40 @@ void rank_some(Span<Key> keys, Index first, Key* ranks) {
     for (; i < keys.size(); ++i) count(i);
     unrolled<2>([&](Index v) { below[v].store(ranks + 8 * v); });
   });
+}
+
+/// Moves the keys below the limit to the front, with their rows, and returns their number. It reads
+/// whole packs.
+template <class = void>
+Index keep_below(Key limit, Key* keys, Row* rows, Index size) {
+  return vectorized([=]() __attribute__((always_inline)) {
+    const Ints limits = repeat(limit);
+    Index count = 0;
+    for (Index first = 0; first < size; first += 64) {
+      std::uint64_t lanes = lanes_below(keys + first, std::min<Index>(64, size - first), limits);
+      for (; lanes != 0; lanes &= lanes - 1) {
+        keys[count] = keys[first + std::countr_zero(lanes)];
+        rows[count++] = rows[first + std::countr_zero(lanes)];
+      }
+    }
+    return count;
+  });
+}
+
+/// Writes to `out`, in order, the rows that have a key below `limit`. It reads keys by sixteens.
+template <class = void>
+Shortlist<float> sorted_list(Span<Key> keys, const Row* rows, Key limit, List<Nearby<float>>& out) {
+  if (keys.empty()) return {};
+  if (out.size() < keys.size()) out.resize(keys.size());
+  for (Index first = 0; first < keys.size(); first += 16) {
+    Key ranks[16];
+    rank_some(keys, first, ranks);
+    for (Index i = first; i < std::min(keys.size(), first + 16); ++i) {
+      out[ranks[i - first]] = {root(keys[i]), rows[i]};
+    }
+  }
+  return {{out.data(), keys.size()},
+          limit == no_limit ? std::numeric_limits<float>::max() : root(limit)};
 }
 
 }  // namespace foldwise::detail::knn

@@ -24,12 +24,14 @@ class Space {
 
   /// The estimates on a shortlist are the distances themselves.
   struct Metric {
-    double operator()(const double* /*point*/, Neighbour entry) const { return entry.distance; }
-    static Span<double> values(Row /*row*/) { return {}; }
+    static void measure(const double* /*point*/, Span<Neighbour> entries, double* out) {
+      for (const Neighbour& entry : entries) *out++ = entry.distance;
+    }
+    static bool excludes(Row /*from*/, Neighbour /*entry*/, double /*reach*/) { return false; }
     static double bound(const double* /*point*/, double reach) { return reach; }
     static bool ranks(const double* /*point*/) { return true; }
     static double rival(double estimate) { return estimate * distance_tie; }
-    static double likely(double estimate) { return estimate; }
+    static double likely(Row /*from*/, double estimate) { return estimate; }
   };
 
   /// Without `centred`, the means only fill gaps.

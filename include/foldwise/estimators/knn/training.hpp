@@ -25,17 +25,21 @@ class Membership {
       word |= bit;
       ++size_;
     }
-    tables_ = share_value(std::move(tables));
-    present_ = tables_->present.data();
-    repeats_ = tables_->repeats;
+    adopt(std::move(tables));
   }
 
-  /// The sample less every copy of a few rows. It takes O(1), which leave-one-out needs.
-  Membership without(Span<Row> few) const {
+  /// The sample less every copy of some rows. For a few it takes O(1), which leave-one-out needs.
+  Membership without(Span<Row> some) const {
     Membership rest = *this;
-    for (const Row row : few) {
+    const bool few = some.size() <= 4;
+    if (!few) rest.adopt(*tables_);
+    for (const Row row : some) {
       rest.size_ -= rest.copies(row);
-      rest.left_out_.push_back(row);
+      if (few) {
+        rest.left_out_.push_back(row);
+      } else {
+        rest.present_[row >> 6] &= ~(std::uint64_t{1} << (row & 63));
+      }
     }
     return rest;
   }
@@ -65,10 +69,16 @@ class Membership {
     List<Row> repeats;            ///< Copies beyond the first. Empty if there are none.
   };
 
+  void adopt(Tables tables) {
+    tables_ = std::make_shared<Tables>(std::move(tables));
+    present_ = tables_->present.data();
+    repeats_ = tables_->repeats;
+  }
+
   Index rows_ = 0;
   Index size_ = 0;
-  std::shared_ptr<const Tables> tables_;
-  const std::uint64_t* present_ = nullptr;
+  std::shared_ptr<Tables> tables_;  // Never changed once another Membership has them.
+  std::uint64_t* present_ = nullptr;
   Span<Row> repeats_;
   List<Row> left_out_;
 };

@@ -8,13 +8,15 @@
 #include "foldwise/core/job.hpp"
 #include "foldwise/core/numeric/moments.hpp"
 #include "foldwise/estimators/knn/model.hpp"
+#include "foldwise/estimators/knn/product_search.hpp"
 #include "foldwise/estimators/knn/shortlists.hpp"
 #include "foldwise/estimators/knn/twins.hpp"
 
 namespace foldwise::detail::knn {
 
 /// One search per test row serves every k and vote, and one space of all rows nearly every split.
-/// Where rows are tested many times, one search per row serves every split too.
+/// Where rows are tested many times, one search per row serves every split too. A table of few rows
+/// and many columns has no use for a space, and each split takes a product of its own.
 template <DistancePolicy Distance, Task T>
 class KnnWork {
  public:
@@ -22,25 +24,44 @@ class KnnWork {
       : distance_(std::move(distance)),
         candidates_(std::move(candidates)),
         job_(std::move(job)),
-        points_(share_value(Points<>(job_.data.x()))) {
-    if (varies() && !Rows::rescales) return;
+        points_(share_value(Points<>(job_.data.x(), job_.executor))),
+        forecast_{job_.data.rows(), job_.data.columns(), 1, job_.demand,
+                  job_.preparation.standardize} {
     const Data& data = job_.data;
+    for (const Voter& candidate : candidates_) {
+      forecast_.k = std::max(forecast_.k, std::min(data.rows(), candidate.k));
+    }
+    by_products_ = Rows::rescales && forecast_.favours_products();
+    if (by_products_ || (varies() && !Rows::rescales)) return;
     const Sample rows = data.weighted_rows(data.all_rows());
     const Scaling scaling = varies() ? as_prepared(scaling_of(data, rows, job_.executor))
                                      : Scaling::identity(data.columns());
     common_ = space_of(rows, scaling);
-    if (const Index length = std::min(rows.size(), shortlist_length()); length > 0) {
-      lists_.emplace(Set{common_, common_->metric(scaling), Membership<>(data, rows)}, *points_,
-                     data.rows(), length, job_.executor);
-    }
+    if (!forecast_.allows_lists()) return;
+    all_.emplace(Set{common_, common_->metric(scaling), Membership<>(data, rows)});
+    if (!forecast_.reuses_lists()) return;
+    lists_ = Lists::by_pairs(*all_, forecast_, job_.executor, [](double) {});
+    if (!lists_) lists_ = Lists::by_search(*all_, *points_, forecast_, job_.executor);
   }
 
   void answer(const Plan& plan, Outcome& outcome) const {
-    const Asked asked{plan, outcome, voters(outcome), Membership<>(job_.data, plan.base())};
+    // Pairs pay even if each row is tested once. They are then most of the job's progress.
+    typename Lists::Pointer paired;
+    if (all_ && !lists_ && plan.complementary() && plan.test_rows().size() >= forecast_.rows) {
+      paired = Lists::by_pairs(*all_, forecast_, job_.executor, [&](double share) {
+        outcome.finished(0.75 * share * real(plan.size()));
+      });
+    }
+    const Asked asked{plan,
+                      outcome,
+                      voters(outcome),
+                      Membership<>(job_.data, plan.base()),
+                      paired ? paired.get() : lists_.get(),
+                      paired ? 0.25 : 1};
     List<std::unique_ptr<Pending>> pending(plan.size());
     const auto begin = [&](Index split, Scaling scaling) {
       pending[split] = read_lists(asked, split, as_prepared(std::move(scaling)));
-      if (!pending[split]) outcome.finished(1);
+      if (!pending[split]) asked.finished(1);
     };
     if (varies()) {
       for_each_scaling(job_.data, plan, job_.executor, outcome, begin);
@@ -63,12 +84,17 @@ class KnnWork {
  private:
   using Rows = Space<Distance>;
   using Set = Training<Rows>;
+  using Lists = Shortlists<Rows>;
 
   struct Asked {
     const Plan& plan;
     Outcome& outcome;
     List<Voter> voters;
     Membership<> base;
+    const Lists* lists = nullptr;
+    double rest = 1;  ///< The share of each split's work that is not in its lists.
+
+    void finished(double splits) const { outcome.finished(rest * splits); }
   };
 
   /// A split that needs a search, or a model.
@@ -94,18 +120,6 @@ class KnnWork {
                                         job_.preparation.standardize, job_.executor);
   }
 
-  /// Enough for the rows that are not in training, and some reordering. 0 if lists would not pay.
-  Index shortlist_length() const {
-    const auto [splits, held_out] = job_.demand;
-    const Index rows = job_.data.rows();
-    if (held_out <= 3 * rows && (splits <= 32 || held_out <= rows / 2)) return 0;
-    Index k = 0;
-    for (const Voter& candidate : candidates_) k = std::max(k, std::min(rows, candidate.k));
-    const double in_training = std::max(0.5, 1 - real(held_out) / real(splits) / real(rows));
-    const Index length = static_cast<Index>(1.5 * real(k) / in_training) + 16;
-    return length * rows <= Index{1} << 26 ? length : 0;
-  }
-
   /// The requested candidates, in order of k.
   List<Voter> voters(Outcome& outcome) const {
     List<Voter> asked(outcome.slots());
@@ -120,8 +134,7 @@ class KnnWork {
   }
 
   Membership<> members_of(const Asked& asked, Index split) const {
-    const Span<Row> test = asked.plan.test(split);
-    if (asked.plan.complementary() && test.size() <= 4) return asked.base.without(test);
+    if (asked.plan.complementary()) return asked.base.without(asked.plan.test(split));
     return {job_.data, asked.plan.train(split)};
   }
 
@@ -139,15 +152,16 @@ class KnnWork {
     }
     if (k == 0) return nullptr;
     List<Index> places = sequence(asked.plan.test(split).size(), asked.plan.offset(split));
-    if (lists_) {
-      const Set training{common_, common_->metric(scaling), std::move(members)};
-      job_.executor.for_ranges(places.size(), 1024, [&](Index first, Index count) {
+    if (asked.lists != nullptr) {
+      Set training{common_, common_->metric(scaling), std::move(members)};
+      if constexpr (Rows::rescales) common_->sharpen(training, scaling, places.size(), k);
+      job_.executor.for_ranges(places.size(), 256, [&](Index first, Index count) {
         Poll<Rows> poll(job_.data, asked.voters);
         for (Index i = first; i < first + count; ++i) {
           const Row row = asked.plan.test_rows()[places[i]];
           if (i + 2 < first + count)
-            prefetch((*lists_)[asked.plan.test_rows()[places[i + 2]]].rows);
-          if (poll.offer({(*points_)[row], &training, row, k, places[i]}, (*lists_)[row]))
+            prefetch((*asked.lists)[asked.plan.test_rows()[places[i + 2]]].rows);
+          if (poll.offer({(*points_)[row], &training, row, k, places[i]}, (*asked.lists)[row]))
             places[i] = -1;
         }
       });
@@ -194,20 +208,21 @@ class KnnWork {
     List<std::shared_ptr<const Set>> sharing(splits.size());
     job_.executor.for_each(splits.size(), [&](Index i) {
       asked.outcome.attempt(slots, splits[i]->split, [&] {
+        if constexpr (Rows::rescales) {
+          if (by_products_ && !asked.outcome.wants_models()) return multiply(asked, *splits[i]);
+        }
         const auto training = training_of(asked, *splits[i]);
         if (asked.outcome.wants_models()) keep_models(asked.outcome, *splits[i], training);
         if (training->space != common_) return search_alone(*splits[i], *training);
         if (!splits[i]->places.empty()) sharing[i] = training;
       });
-      if (!sharing[i]) asked.outcome.finished(1);
+      if (!sharing[i]) asked.finished(1);
     });
     Index total = 0;
     for (Index i = 0; i < splits.size(); ++i) total += sharing[i] ? splits[i]->places.size() : 0;
     if (total == 0) return;
     const Index sharers = splits.size() - std::count(sharing.begin(), sharing.end(), nullptr);
-    const auto answered = [&](Index count) {
-      asked.outcome.finished(real(count * sharers) / real(total));
-    };
+    const auto answered = [&](Index count) { asked.finished(real(count * sharers) / real(total)); };
     List<Query<Rows>> queries;
     queries.reserve(total);
     for (Index i = 0; i < splits.size(); ++i) {
@@ -221,6 +236,15 @@ class KnnWork {
       asked.outcome.attempt(slots, splits[i]->split,
                             [&] { search_alone(*splits[i], *sharing[i]); });
     }
+  }
+
+  void multiply(const Asked& asked, const Pending& left) const {
+    const Membership<> members = members_of(asked, left.split);
+    const ProductSearch<> search(*points_, left.scaling, members);
+    job_.executor.for_ranges(left.places.size(), 60, [&](Index first, Index count) {
+      search.answer(asked.plan.test_rows(), {&left.places[first], count}, left.k,
+                    {job_.data, asked.voters});
+    });
   }
 
   void keep_models(Outcome& outcome, const Pending& left,
@@ -238,8 +262,11 @@ class KnnWork {
   List<Voter> candidates_;
   Job<T> job_;
   std::shared_ptr<const Points<>> points_;
+  Forecast forecast_;
+  bool by_products_ = false;
   std::shared_ptr<const Rows> common_;
-  std::optional<Shortlists<Rows>> lists_;
+  std::optional<Set> all_;  // Every row, if there may be lists.
+  typename Lists::Pointer lists_;
 };
 
 }  // namespace foldwise::detail::knn
