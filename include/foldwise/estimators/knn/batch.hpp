@@ -43,6 +43,8 @@ class Batch {
   bool advance() {
     size_ = std::min(rest_.size(), Search::capacity);
     for (Index q = 0; q < size_; ++q) queries_[q] = all_[rest_[q].query];
+    // In loops of their own, the misses of the cache overlap.
+    for (Index q = 0; q < size_; ++q) __builtin_prefetch(queries_[q].point);
     for (Index q = 0; q < size_; ++q) {
       if (q + 4 < size_) prefetch(Span<double>(queries_[q + 4].point, 2 * lattice_->pairs() - 1));
       search_.set(q, queries_[q].point, rest_[q].home);
@@ -63,9 +65,9 @@ class Batch {
     });
   }
 
-  /// What `collect` found. It lasts until that of the query after next is taken.
+  /// What `collect` found. It lasts until the next call.
   Shortlist<float> shortlist(Index q) {
-    Shortlist<float> list = collectors_[q].sorted(sorted_[q % 2]);
+    Shortlist<float> list = collectors_[q].sorted(sorted_);
     list.two_sided = lattice_->surrounds(search_.squared_length(q), list.rows);
     return list;
   }
@@ -98,7 +100,7 @@ class Batch {
   Query<Space> queries_[Search::capacity] = {};
   List<Collector<>> collectors_;
   Nearest<> nearest_[Search::capacity] = {};
-  List<Nearby<float>> sorted_[2] = {};
+  List<Nearby<float>> sorted_;
 };
 
 }  // namespace foldwise::detail::knn

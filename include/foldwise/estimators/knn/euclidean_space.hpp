@@ -85,16 +85,13 @@ class Space<Distance> {
     for_each_part(queries, executor, [&](Part& part) {
       Receiver own = receiver;
       while (part.advance()) {
+        if constexpr (Receiver::exact) {
+          for (Index q = 0; q < part.size(); ++q) own.expect(part.query(q));
+        }
         part.collect(Receiver::exact);
         typename Part::Set declined = 0;
-        Shortlist<float> next = part.shortlist(0);
         for (Index q = 0; q < part.size(); ++q) {
-          const Shortlist<float> list = next;
-          if (q + 1 < part.size()) {
-            next = part.shortlist(q + 1);
-            own.expect(part.query(q + 1), next);
-          }
-          if (!own.offer(part.query(q), list)) declined |= typename Part::Set{1} << q;
+          if (!own.offer(part.query(q), part.shortlist(q))) declined |= typename Part::Set{1} << q;
         }
         if constexpr (Receiver::exact) {
           if (declined != 0) part.measure(declined);

@@ -8,6 +8,7 @@
 
 #include "foldwise/core/executor.hpp"
 #include "foldwise/core/numeric/scaling.hpp"
+#include "foldwise/estimators/knn/zeroed.hpp"
 
 // Here and in the other headers, `template <class = void>` spares an includer who never uses k-NN
 // the compiling of a class's functions.
@@ -30,14 +31,16 @@ template <class = void>
 class Points {
  public:
   explicit Points(const Matrix& x, const Executor& executor = {})
-      : stride_(round_up(x.cols(), Doubles::size)), values_(x.rows(), stride_), hashes_(x.rows()) {
+      : stride_(round_up(x.cols(), Doubles::size)),
+        values_(x.rows() * stride_, executor),
+        hashes_(x.rows()) {
     executor.for_ranges(x.rows(), rows_per_task(stride_), [&](Index first, Index count) {
       for (Index i = first; i < first + count; ++i) copy_row(x, i);
     });
   }
 
   Index rows() const { return hashes_.size(); }
-  const double* operator[](Index row) const { return values_.data() + row * stride_; }
+  const double* operator[](Index row) const { return &values_[row * stride_]; }
   Index stride() const { return stride_; }
 
   /// Its high bits are the best.
@@ -50,18 +53,17 @@ class Points {
 
  private:
   void copy_row(const Matrix& x, Index i) {
-    double* const point = values_.data() + i * stride_;
+    double* const point = &values_[i * stride_];
     std::uint64_t sum = 0;
     for (Index j = 0; j < x.cols(); ++j) {
       point[j] = x(i, j);
       sum = std::rotl(sum, 23) + std::bit_cast<std::uint64_t>(point[j]);
     }
-    for (Index j = x.cols(); j < stride_; ++j) point[j] = 0;
     hashes_[i] = (sum ^ sum >> 32) * golden_bits;
   }
 
   Index stride_ = 0;
-  RowMatrix values_;
+  Zeroed<double> values_;
   List<std::uint64_t> hashes_;
 };
 

@@ -25,11 +25,11 @@ class Poll {
     }
   }
 
-  /// Starts to fetch what `offer` is sure to touch, which in a large table is far from the cache.
-  [[gnu::always_inline]] void expect(const Query<Space>& query,
-                                     const Shortlist<Estimate>& list) const {
-    for (const Entry& entry : list.rows) __builtin_prefetch(data_->target().data() + entry.row);
-    __builtin_prefetch(voters_[0].values + query.place);
+  /// Starts to fetch the place of the answer and the target of the query's row, which is likely to
+  /// be a neighbour of others in its block.
+  [[gnu::always_inline]] void expect(const Query<Space>& query) const {
+    if (query.row >= 0) __builtin_prefetch(data_->target().data() + query.row);
+    __builtin_prefetch(voters_[0].values + query.place, 1);
   }
 
   void take(const Query<Space>& query, Span<Neighbour> found) {

@@ -67,7 +67,6 @@ class Shortlists {
     static constexpr bool exact = false;  ///< Any shortlist will do.
     Shortlists* to = nullptr;
 
-    static void expect(const Query<Space>& /*query*/, const Shortlist<Estimate>& /*list*/) {}
     bool offer(const Query<Space>& query, const Shortlist<Estimate>& list) const {
       to->write(query.row, list);
       return true;
