@@ -26,6 +26,7 @@ class Batch {
   Batch(const Lattice<>& lattice, const Cells<Lanes>& cells, Span<Query<Space>> queries,
         Span<Homed> part)
       : lattice_(&lattice),
+        cells_(&cells),
         all_(queries),
         rest_(part),
         search_(lattice, cells, std::min(part.size(), Search::capacity)),
@@ -60,25 +61,33 @@ class Batch {
       collectors_[q].reset(query.k, widened ? query.training->metric.search() : Widening{});
     }
     const Set all = ~Set{0} >> (Search::capacity - size_);
-    search_.run(all, [&](Index q, Set hits, const Key* keys, const Row* rows) {
-      return collectors_[q].add(hits, keys, rows, queries_[q].training->members);
+    search_.run(all, [&](Index q, Set hits, const Key* keys, Index cell) {
+      const Training<Space>& training = *queries_[q].training;
+      hits = training.lanes.empty() ? cells_->members_among(cell, hits, training.members)
+                                    : hits & training.lanes[cell];
+      return collectors_[q].add(hits, keys, cells_->leaf(cell).rows);
     });
+    for (Index q = 0; q < size_; ++q) collectors_[q].finish();
   }
+
+  /// The rows that `collect` found, in no order.
+  Span<Row> found(Index q) const { return collectors_[q].rows(); }
 
   /// What `collect` found. It lasts until the next call.
   Shortlist<float> shortlist(Index q) {
     Shortlist<float> list = collectors_[q].sorted(sorted_);
     list.two_sided = lattice_->surrounds(search_.squared_length(q), list.rows);
+    list.members_only = true;
     return list;
   }
 
   /// Searches by exact distances, which no estimate can mislead.
   void measure(Set some) {
     for (Index q = 0; q < size_; ++q) nearest_[q].reset(queries_[q].k);
-    search_.run(some, [&](Index q, Set hits, const Key* /*keys*/, const Row* rows) {
+    search_.run(some, [&](Index q, Set hits, const Key* /*keys*/, Index cell) {
       const Training<Space>& training = *queries_[q].training;
       for (; hits != 0; hits &= hits - 1) {
-        const Row row = rows[std::countr_zero(hits)];
+        const Row row = cells_->leaf(cell).rows[std::countr_zero(hits)];
         const Row copies = training.members.copies(row);
         if (copies == 0) continue;
         const double distance = training.metric(queries_[q].point, row);
@@ -93,6 +102,7 @@ class Batch {
 
  private:
   const Lattice<>* lattice_ = nullptr;
+  const Cells<Lanes>* cells_ = nullptr;
   Span<Query<Space>> all_;
   Span<Homed> rest_;
   Index size_ = 0;

@@ -58,15 +58,15 @@ class BlockSearch {
   /// The products that each of the `size` queries so far has taken, per row of a leaf.
   double effort(Index size) const { return real(scans_) * real(terms_set_) / real(size * size); }
 
-  /// Calls meet(query, lanes, keys, rows) with the lanes of a leaf whose keys are below the query's
+  /// Calls meet(query, lanes, keys, cell) with the lanes of a leaf whose keys are below the query's
   /// limit. It has none at first, and `meet` returns the next.
-  void run(Set queries, FunctionRef<Key(Index, Set, const Key*, const Row*)> meet) {
+  void run(Set queries, FunctionRef<Key(Index, Set, const Key*, Index)> meet) {
     std::fill_n(limits_, capacity, no_limit);
     const auto visit = [&](Index cell, Set active) {
       scans_ += std::popcount(active);
       for (Set hit = scan(cell, active); hit != 0; hit &= hit - 1) {
         const Index q = std::countr_zero(hit);
-        limits_[q] = meet(q, lanes_[q], keys_[q], cells_->leaf(cell).rows);
+        limits_[q] = meet(q, lanes_[q], keys_[q], cell);
       }
     };
     // A query's own leaf comes first, since it lowers the limit most.

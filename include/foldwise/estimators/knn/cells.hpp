@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 
 #include "foldwise/estimators/knn/partition.hpp"
+#include "foldwise/estimators/knn/training.hpp"
 #include "foldwise/estimators/knn/zeroed.hpp"
 
 namespace foldwise::detail::knn {
@@ -56,6 +58,17 @@ class Cells {
   const ColumnPair* columns(Index cell) const { return &columns_[cells_[cell].leaf * pairs_]; }
   const Code* lower(Index cell) const { return &boxes_[2 * cell * width_]; }
   const Code* upper(Index cell) const { return lower(cell) + width_; }
+
+  /// Those of a leaf's lanes whose row is a member.
+  std::uint64_t members_among(Index cell, std::uint64_t lanes, const Membership<>& members) const {
+    const Row* const rows = leaf(cell).rows;
+    std::uint64_t kept = 0;
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const int lane = std::countr_zero(lanes);
+      kept |= std::uint64_t{members.has(rows[lane])} << lane;
+    }
+    return kept;
+  }
 
   /// The leaf that holds a row, or -1.
   Row home(Row row) const { return row < 0 ? -1 : homes_[row]; }

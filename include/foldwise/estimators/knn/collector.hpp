@@ -7,7 +7,6 @@
 
 #include "foldwise/estimators/knn/neighbours.hpp"
 #include "foldwise/estimators/knn/selection.hpp"
-#include "foldwise/estimators/knn/training.hpp"
 
 namespace foldwise::detail::knn {
 
@@ -38,9 +37,9 @@ class Collector {
     std::fill_n(least_, Ints::size, no_limit);
   }
 
-  /// Appends rows[i] with keys[i], for each bit i of `lanes` whose row is a member. Returns the
-  /// limit below which it wants more.
-  Key add(std::uint64_t lanes, const Key* keys, const Row* rows, const Membership<>& members) {
+  /// Appends rows[i] with keys[i], for each bit i of `lanes`. Returns the limit below which it
+  /// wants more.
+  Key add(std::uint64_t lanes, const Key* keys, const Row* rows) {
     if (size_ + 80 > keys_.size()) {  // These rows, and whole packs beyond.
       keys_.resize(2 * size_ + 192);
       rows_.resize(keys_.size());
@@ -53,7 +52,7 @@ class Collector {
       Ints least = Ints::load(least_);
       for (std::uint64_t rest = lanes; rest != 0; rest &= rest - 1) {
         const int lane = std::countr_zero(rest);
-        const Key key = std::max(keys[lane], no_limit * Key{!members.has(rows[lane])});
+        const Key key = keys[lane];
         *to_row++ = rows[lane];
         *to_key++ = key;
         if (sorting) least = insert_sorted(least, key);
@@ -67,10 +66,15 @@ class Collector {
     return limit_;
   }
 
-  /// The rows in order, which are written to `out`.
-  Shortlist<float> sorted(List<Nearby<float>>& out) {
+  /// Ends the collecting.
+  void finish() {
     if (!few() && size_ > k_ + k_ / 4) select();
     drop();
+  }
+  Span<Row> rows() const { return {rows_.data(), size_}; }
+
+  /// The rows in order, which are written to `out`.
+  Shortlist<float> sorted(List<Nearby<float>>& out) const {
     return sorted_list({keys_.data(), size_}, rows_.data(), limit_, out);
   }
 

@@ -47,6 +47,18 @@ class Space<Distance> {
     }
   }
 
+  /// Lays the members out by leaf, if that pays for so many searches. Looked up by row, the members
+  /// of a large table are far from the cache.
+  void seat(Training<Space>& training, Index queries) const {
+    if (32 * queries < size_) return;
+    training.lanes.resize(cells_.size());
+    for (Index cell = 0; cell < cells_.size(); ++cell) {
+      if (cells_[cell].left > 0) continue;
+      training.lanes[cell] = cells_.members_among(
+          cell, ~std::uint64_t{0} >> (64 - cells_[cell].count), training.members);
+    }
+  }
+
   /// Adding a row to a new tree costs about as much as measuring six.
   bool suits(const Training<Space>& training, Index queries, Index k) const {
     if (queries > 32 && 3 * training.members.size() < size_) return false;
@@ -85,10 +97,10 @@ class Space<Distance> {
     for_each_part(queries, executor, [&](Part& part) {
       Receiver own = receiver;
       while (part.advance()) {
-        if constexpr (Receiver::exact) {
-          for (Index q = 0; q < part.size(); ++q) own.expect(part.query(q));
-        }
         part.collect(Receiver::exact);
+        if constexpr (Receiver::exact) {
+          for (Index q = 0; q < part.size(); ++q) own.expect(part.query(q), part.found(q));
+        }
         typename Part::Set declined = 0;
         for (Index q = 0; q < part.size(); ++q) {
           if (!own.offer(part.query(q), part.shortlist(q))) declined |= typename Part::Set{1} << q;

@@ -31,6 +31,7 @@ struct Shortlist {
   Span<Nearby<Real>> rows = {};
   Real horizon = 0;        ///< No row with an estimate below this is missing.
   bool two_sided = false;  ///< The estimates bound the distances from above, not only from below.
+  bool members_only = false;  ///< It was made for the training set that reads it.
 };
 
 /// Calls visit(i) for each i below `count` that passes the test, with no branch on any one test.

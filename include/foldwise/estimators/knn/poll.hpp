@@ -25,10 +25,9 @@ class Poll {
     }
   }
 
-  /// Starts to fetch the place of the answer and the target of the query's row, which is likely to
-  /// be a neighbour of others in its block.
-  [[gnu::always_inline]] void expect(const Query<Space>& query) const {
-    if (query.row >= 0) __builtin_prefetch(data_->target().data() + query.row);
+  /// Starts to fetch what `offer` is sure to touch, which in a large table is far from the cache.
+  [[gnu::always_inline]] void expect(const Query<Space>& query, Span<Row> rows) const {
+    for (const Row row : rows) __builtin_prefetch(data_->target().data() + row);
     __builtin_prefetch(voters_[0].values + query.place, 1);
   }
 
@@ -81,7 +80,7 @@ class Poll {
     reserve(rows.size());
     Index size = 0;
     for_each_passing(
-        rows.size(), [&](Index i) { return members.has(rows[i].row); },
+        rows.size(), [&](Index i) { return list.members_only || members.has(rows[i].row); },
         [&, to = members_.data()](Index i) { to[size++] = rows[i]; });
     if (members.may_repeat()) {
       Index from = size;

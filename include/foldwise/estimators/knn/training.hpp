@@ -89,6 +89,8 @@ struct Training {
   std::shared_ptr<const Space> space;
   typename Space::Metric metric;
   Membership<> members;
+  /// The lanes of each cell that hold members. Only a set with many queries has them.
+  List<std::uint64_t> lanes = {};
 };
 
 /// Asks for the k neighbours of a point. The queries of one search may differ in their training.

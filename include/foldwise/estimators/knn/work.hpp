@@ -176,15 +176,16 @@ class KnnWork {
   /// The split's training set: in the common space, unless one of its own pays.
   std::shared_ptr<const Set> training_of(const Asked& asked, const Pending& left) const {
     const Membership<> members = members_of(asked, left.split);
+    const Index queries = asked.outcome.wants_models() ? job_.data.rows() : left.places.size();
     const auto within = [&](const std::shared_ptr<const Rows>& space) {
-      return share_value(Set{space, space->metric(left.scaling), members});
+      return Set{space, space->metric(left.scaling), members};
     };
-    if (common_) {
-      auto training = within(common_);
-      const Index queries = asked.outcome.wants_models() ? job_.data.rows() : left.places.size();
-      if (common_->suits(*training, queries, left.k)) return training;
-    }
-    return within(space_of(members.rows(), left.scaling));
+    std::optional<Set> training;
+    if (common_) training = within(common_);
+    if (!common_ || !common_->suits(*training, queries, left.k))
+      training = within(space_of(members.rows(), left.scaling));
+    if constexpr (Rows::rescales) training->space->seat(*training, queries);
+    return share_value(std::move(*training));
   }
 
   void add_queries(const Plan& plan, const Pending& left, const Set& training,
