@@ -146,10 +146,11 @@ struct Whole {
   using Rows = Space<fw::Euclidean>;
 
   explicit Whole(const Classes& data)
-      : points(fw::detail::share_value(Points<>(data.x()))),
+      : points(std::make_shared<const Points<>>(data.x())),
         rows(data.weighted_rows(data.all_rows())),
         scaling(fw::detail::scaling_of(data, rows, {})),
-        space(fw::detail::share_value(Rows({}, points, rows, scaling, true, {}))) {}
+        space(std::make_shared<const Rows>(fw::Euclidean{}, points, rows, scaling, true,
+                                           fw::Executor())) {}
 
   std::shared_ptr<const Points<>> points;
   fw::Sample rows;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <optional>
 
 #include "foldwise/estimators/knn/collector.hpp"
 #include "foldwise/estimators/knn/shortfall.hpp"
@@ -58,12 +57,12 @@ class ScaledMetric {
   /// Prepares `excludes`, at the cost of measuring every row once. From then on, a query's point
   /// must be a row of the dataset.
   void sharpen(const Lattice<>& lattice, const Scaling& own, const Membership<>& members) {
-    shortfall_.emplace(*points_, lattice, own, difference_, members);
+    shortfall_ = {*points_, lattice, own, difference_, members};
   }
   /// Whether an entry on the list of row `from` is beyond `reach`, though `bound` may admit it.
   bool excludes(Row from, Nearby<float> entry, double reach) const {
-    return shortfall_ &&
-           shortfall_->least(from, entry.row, std::max(0.0, entry.distance - error_)) > reach;
+    return shortfall_.holds() &&
+           shortfall_.least(from, entry.row, std::max(0.0, entry.distance - error_)) > reach;
   }
 
   /// The greatest estimate that a training row within `reach` of the point can have.
@@ -86,8 +85,8 @@ class ScaledMetric {
   float rival(float estimate) const { return rival_(estimate); }
   /// Roughly the horizon that the list of row `from` needs, to settle a row with this estimate.
   float likely(Row from, float estimate) const {
-    if (!shortfall_) return likely_(estimate);
-    return std::min(likely_(estimate), capped(shortfall_->needed(from, estimate) + error_));
+    if (!shortfall_.holds()) return likely_(estimate);
+    return std::min(likely_(estimate), capped(shortfall_.needed(from, estimate) + error_));
   }
   /// How far beyond the kth estimate a search should look, so that it seldom has to look again.
   Widening search() const { return search_; }
@@ -116,7 +115,7 @@ class ScaledMetric {
   const Points<>* points_ = nullptr;
   ScaledDifference<> difference_;
   List<Flat> flat_;
-  std::optional<Shortfall<>> shortfall_;
+  Shortfall<> shortfall_;
   double looseness_ = 1;
   double steps_ = 1;  // The most per unit of distance.
   double error_ = 0;  // In steps, from rounding and fills.

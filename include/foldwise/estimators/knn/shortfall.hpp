@@ -17,6 +17,8 @@ namespace foldwise::detail::knn {
 template <class = void>
 class Shortfall {
  public:
+  Shortfall() = default;
+
   /// `own` are the differences under `scaling`.
   Shortfall(const Points<>& points, const Lattice<>& lattice, const Scaling& scaling,
             const ScaledDifference<>& own, const Membership<>& members)
@@ -30,7 +32,7 @@ class Shortfall {
     if (weights.empty()) return;
     const auto middle = weights.begin() + weights.size() / 2;
     std::nth_element(weights.begin(), middle, weights.end());
-    if (*middle > 1e100) return;  // The bound stays 0, and nothing overflows.
+    if (*middle > 1e100) return;  // The bound could overflow.
     median_ = *middle;
 
     Scaling lacking = scaling;
@@ -51,6 +53,9 @@ class Shortfall {
     }
   }
 
+  /// Whether there is a bound. The rest needs one.
+  bool holds() const { return median_ > 0; }
+
   /// For two rows that are at least `steps` apart on the lattice.
   double least(Row a, Row b, double steps) const {
     return median_ * square(steps) * (1 - 1e-6) - square(norms_[1 + a] + norms_[1 + b]);
@@ -58,8 +63,7 @@ class Shortfall {
 
   /// The steps that `least` needs from `a` to any member, to reach a usual distance of `steps`.
   double needed(Row a, double steps) const {
-    return median_ > 0 ? std::sqrt(square(steps) + square(norms_[1 + a] + norms_[0]) / median_)
-                       : 1e300;
+    return std::sqrt(square(steps) + square(norms_[1 + a] + norms_[0]) / median_);
   }
 
  private:

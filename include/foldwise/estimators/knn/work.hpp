@@ -24,7 +24,7 @@ class KnnWork {
       : distance_(std::move(distance)),
         candidates_(std::move(candidates)),
         job_(std::move(job)),
-        points_(share_value(Points<>(job_.data.x(), job_.executor))),
+        points_(std::make_shared<const Points<>>(job_.data.x(), job_.executor)),
         forecast_{job_.data.rows(), job_.data.columns(), 1, job_.demand,
                   job_.preparation.standardize} {
     const Data& data = job_.data;

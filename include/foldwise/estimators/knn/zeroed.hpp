@@ -13,6 +13,29 @@
 
 namespace foldwise::detail::knn {
 
+/// Raw memory, in huge pages if it is large. Rows are read in no order, and there they are sooner
+/// found and sooner first touched.
+class Pages {
+ public:
+  static constexpr std::size_t huge = std::size_t{1} << 21;
+
+  explicit Pages(std::size_t bytes)
+      : alignment_{bytes >= huge ? huge : 64}, memory_(::operator new(bytes, alignment_)) {
+#if defined(__linux__) && defined(MADV_HUGEPAGE)
+    if (bytes >= huge) madvise(memory_, bytes / huge * huge, MADV_HUGEPAGE);  // Only advice.
+#endif
+  }
+  Pages(const Pages&) = delete;
+  Pages& operator=(const Pages&) = delete;
+  ~Pages() { ::operator delete(memory_, alignment_); }
+
+  void* data() const { return memory_; }
+
+ private:
+  std::align_val_t alignment_ = {};
+  void* memory_ = nullptr;
+};
+
 /// An array of default values that all threads write. The first touch of a large one's pages would
 /// otherwise be much of a job's serial time.
 template <class T>
@@ -20,35 +43,17 @@ template <class T>
 class Zeroed {
  public:
   Zeroed(Index size, const Executor& executor)
-      : values_(allocate(static_cast<std::size_t>(size) * sizeof(T))) {
-    executor.for_ranges(size, huge_page / sizeof(T), [&](Index first, Index count) {
-      std::uninitialized_value_construct_n(values_.get() + first, count);
+      : pages_(static_cast<std::size_t>(size) * sizeof(T)) {
+    executor.for_ranges(size, Pages::huge / sizeof(T), [&](Index first, Index count) {
+      std::uninitialized_value_construct_n(&(*this)[first], count);
     });
   }
 
-  T& operator[](Index i) { return values_.get()[i]; }
-  const T& operator[](Index i) const { return values_.get()[i]; }
+  T& operator[](Index i) { return static_cast<T*>(pages_.data())[i]; }
+  const T& operator[](Index i) const { return static_cast<const T*>(pages_.data())[i]; }
 
  private:
-  static constexpr std::size_t huge_page = std::size_t{1} << 21;
-
-  struct Release {
-    std::align_val_t alignment = {};
-    void operator()(T* values) const { ::operator delete(values, alignment); }
-  };
-
-  /// Rows are read in no order, and in huge pages they are sooner found and sooner first touched.
-  static std::unique_ptr<T, Release> allocate(std::size_t bytes) {
-    const std::align_val_t alignment{bytes >= huge_page ? huge_page : 64};
-    void* const memory = ::operator new(bytes, alignment);
-#if defined(__linux__) && defined(MADV_HUGEPAGE)
-    if (bytes >= huge_page)
-      madvise(memory, bytes / huge_page * huge_page, MADV_HUGEPAGE);  // Only advice.
-#endif
-    return {static_cast<T*>(memory), Release{alignment}};
-  }
-
-  std::unique_ptr<T, Release> values_;
+  Pages pages_;
 };
 
 }  // namespace foldwise::detail::knn
