@@ -148,14 +148,14 @@ class Space<Distance> {
     List<Index> starts(sorted ? size_ / (lanes / 4) + 2 : 0);
     for (Index i = 0; sorted && i < queries.size(); ++i) ++starts[positions[i] + 1];
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    List<Homed> order(queries.size());
+    Zeroed<Homed> order(queries.size(), executor);
     for (Index i = 0; i < queries.size(); ++i)
       order[sorted ? starts[positions[i]]++ : i] = {i, homes[i]};
 
     // A part has a cost of its own, but the last one keeps the other threads waiting.
-    const auto blocks = static_cast<Index>(std::sqrt(real(order.size()) / 512));
+    const auto blocks = static_cast<Index>(std::sqrt(real(queries.size()) / 512));
     const Index grain = Part::Search::capacity * std::clamp<Index>(blocks, 1, 16);
-    executor.for_ranges(order.size(), grain, [&](Index first, Index count) {
+    executor.for_ranges(queries.size(), grain, [&](Index first, Index count) {
       Part part(lattice_, cells_, queries, {&order[first], count});
       visit(part);
     });

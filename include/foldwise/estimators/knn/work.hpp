@@ -11,6 +11,7 @@
 #include "foldwise/estimators/knn/product_search.hpp"
 #include "foldwise/estimators/knn/shortlists.hpp"
 #include "foldwise/estimators/knn/twins.hpp"
+#include "foldwise/estimators/knn/zeroed.hpp"
 
 namespace foldwise::detail::knn {
 
@@ -188,11 +189,11 @@ class KnnWork {
     return share_value(std::move(*training));
   }
 
-  void add_queries(const Plan& plan, const Pending& left, const Set& training,
-                   List<Query<Rows>>& queries) const {
+  void write_queries(const Plan& plan, const Pending& left, const Set& training,
+                     Query<Rows>* to) const {
     for (const Index place : left.places) {
       const Row row = plan.test_rows()[place];
-      queries.push_back({(*points_)[row], &training, row, left.k, place});
+      *to++ = {(*points_)[row], &training, row, left.k, place};
     }
   }
 
@@ -201,8 +202,8 @@ class KnnWork {
   void search_together(const Asked& asked, Span<std::unique_ptr<Pending>> splits) const {
     const Poll<Rows> poll(job_.data, asked.voters);
     const auto search_alone = [&](const Pending& left, const Set& training) {
-      List<Query<Rows>> queries;
-      add_queries(asked.plan, left, training, queries);
+      List<Query<Rows>> queries(left.places.size());
+      write_queries(asked.plan, left, training, queries.data());
       training.space->search(queries, poll, job_.executor);
     };
     const List<Index> slots = sequence(asked.outcome.slots());
@@ -219,17 +220,20 @@ class KnnWork {
       });
       if (!sharing[i]) asked.finished(1);
     });
-    Index total = 0;
-    for (Index i = 0; i < splits.size(); ++i) total += sharing[i] ? splits[i]->places.size() : 0;
+    List<Index> starts(splits.size() + 1, 0);
+    for (Index i = 0; i < splits.size(); ++i)
+      starts[i + 1] = starts[i] + (sharing[i] ? splits[i]->places.size() : 0);
+    const Index total = starts.back();
     if (total == 0) return;
     const Index sharers = splits.size() - std::count(sharing.begin(), sharing.end(), nullptr);
     const auto answered = [&](Index count) { asked.finished(real(count * sharers) / real(total)); };
-    List<Query<Rows>> queries;
-    queries.reserve(total);
-    for (Index i = 0; i < splits.size(); ++i) {
-      if (sharing[i]) add_queries(asked.plan, *splits[i], *sharing[i], queries);
-    }
-    const auto search_all = [&] { common_->search(queries, poll, job_.executor, answered); };
+    Zeroed<Query<Rows>> queries(total, job_.executor);
+    job_.executor.parallel_if(total > 4096).for_each(splits.size(), [&](Index i) {
+      if (sharing[i]) write_queries(asked.plan, *splits[i], *sharing[i], &queries[starts[i]]);
+    });
+    const auto search_all = [&] {
+      common_->search({&queries[0], total}, poll, job_.executor, answered);
+    };
     if (asked.outcome.attempt(Span<Index>(), 0, search_all)) return;
     // Only the splits that are to blame for a failure may fail.
     for (Index i = 0; i < splits.size(); ++i) {
