@@ -23,6 +23,7 @@ struct ColumnsOf {
 
   Scalar* operator[](Index column) const { return data + column * stride; }
   ColumnsOf slice(Index first, Index size) const { return {(*this)[first], height, stride, size}; }
+  ColumnsOf rows(Index first, Index size) const { return {data + first, size, stride, count}; }
 };
 
 using Columns = ColumnsOf<double>;
@@ -82,6 +83,20 @@ inline void multiply_elements(const double* a, const double* b, double* out, Ind
       (Doubles::load(a + i) * Doubles::load(b + i)).store(out + i);
     }
   });
+}
+
+/// The sums of four packs of floats, a lane each.
+[[gnu::always_inline]] inline Doubles sums_of(const Floats& a, const Floats& b, const Floats& c,
+                                              const Floats& d) {
+  const auto ab = __builtin_shufflevector(a.lanes, b.lanes, 0, 8, 1, 9, 4, 12, 5, 13) +
+                  __builtin_shufflevector(a.lanes, b.lanes, 2, 10, 3, 11, 6, 14, 7, 15);
+  const auto cd = __builtin_shufflevector(c.lanes, d.lanes, 0, 8, 1, 9, 4, 12, 5, 13) +
+                  __builtin_shufflevector(c.lanes, d.lanes, 2, 10, 3, 11, 6, 14, 7, 15);
+  const auto halves = __builtin_shufflevector(ab, cd, 0, 1, 8, 9, 4, 5, 12, 13) +
+                      __builtin_shufflevector(ab, cd, 2, 3, 10, 11, 6, 7, 14, 15);
+  const FourFloats sums = __builtin_shufflevector(halves, halves, 0, 1, 2, 3) +
+                          __builtin_shufflevector(halves, halves, 4, 5, 6, 7);
+  return {__builtin_convertvector(sums, Doubles::Lanes)};
 }
 
 /// The dot product over a padded height.

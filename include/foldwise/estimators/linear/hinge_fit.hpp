@@ -56,18 +56,19 @@ class HingeFit {
     const HingeRows<Dense>& rows = problem.rows;
     if (rows.size() < 1000 + 20 * rows.unknowns())
       return Point::at(problem, Vector::Zero(rows.width()), executor);
-    Index left[2] = {};
-    for (Index i = 0; i < rows.size(); ++i) ++left[Index{rows.sign(i) > 0}];
+    Index positive = 0;
+    for (Index i = 0; i < rows.size(); ++i) positive += Index{rows.sign(i) > 0};
+    Index negative = rows.size() - positive;
     // A rare class is kept whole.
-    const Index steps[2] = {8 * left[0] < rows.size() ? 1 : 4, 8 * left[1] < rows.size() ? 1 : 4};
-    List<Index> places;
-    List<double> weights;
-    for (Index i = 0; i < rows.size(); ++i) {
+    const Index steps[2] = {8 * negative < rows.size() ? 1 : 4, 8 * positive < rows.size() ? 1 : 4};
+    const List<Index> places = positions_where(rows.size(), [&](Index i) {
       const auto side = Index{rows.sign(i) > 0};
-      if ((--left[side] & (steps[side] - 1)) != 0) continue;
-      places.push_back(i);
-      weights.push_back(real(steps[side]) * problem.weights[i]);
-    }
+      positive -= side;
+      negative -= 1 - side;
+      return ((negative + side * (positive - negative)) & (steps[side] - 1)) == 0;
+    });
+    const List<double> weights = map(
+        places, [&](Index i) { return real(steps[Index{rows.sign(i) > 0}]) * problem.weights[i]; });
     const HingeRows<Dense> some = rows.select(places);
     const Problem sample{some, weights, problem.penalty};
     Point rough = cold_start(sample, executor);
@@ -138,7 +139,7 @@ class HingeFit {
     screen_.widen(problem_, theta_, cold ? rows_ : 16 + 7 * expected + 2 * unknowns_, set_);
     const auto away = [&](Index i) { return std::abs(set_.shortfalls[i]); };
     double breadth = cold ? 4 : std::min(4.0, 2 * rough_cutoff(set_.size(), set_.size() / 2, away));
-    HingeNewton<Dense> newton(problem_, set_, theta_);
+    HingeNewton<Dense> newton(problem_, set_, theta_, executor_);
     Index band_before = 2 * set_.size();
     for (int round = 0; round < 40; ++round) {
       executor_.check_stop();

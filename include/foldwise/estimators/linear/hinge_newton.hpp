@@ -24,11 +24,13 @@ class HingeNewton {
     bool strayed = false;  ///< It was cut short, where the set is no longer to be trusted.
   };
 
-  HingeNewton(const HingeProblem<Dense>& problem, HingeSet<Dense>& set, Vector& theta)
+  HingeNewton(const HingeProblem<Dense>& problem, HingeSet<Dense>& set, Vector& theta,
+              const Executor& executor)
       : penalty_(problem.penalty),
         unknowns_(problem.rows.unknowns()),
         set_(set),
         theta_(theta),
+        executor_(executor),
         panel_(panel_rows / 2, unknowns_) {}
 
   /// `pull` is Σ w z over the short rows outside the set.
@@ -42,11 +44,16 @@ class HingeNewton {
     const auto multiplier = [&](Index i) {
       return set_.weights[i] * std::min(std::max(0.5 + stiffness_ * set_.shortfalls[i], 0.0), 1.0);
     };
-    set_.z.add_up(0, set_.size(), multiplier, direction.data());
+    add_in_stripes(direction, set_.size(), set_.z.stripe(), executor_,
+                   [&](Index first, Index some, Vector& sum) {
+                     set_.z.add_up(first, first + some, multiplier, sum.data());
+                   });
     if (count == 0 || !factor_damped(cholesky_, hessian(), penalty_.head(unknowns_))) return {};
     direction.head(unknowns_) = cholesky_.solve(Vector(direction.head(unknowns_)));
 
-    set_.aim(direction);
+    executor_.for_ranges(set_.size(), set_.z.stripe(), [&](Index first, Index some) {
+      set_.aim(direction, first, first + some);
+    });
     double length =
         line_search(smooth.dot(direction), penalty_.cwiseProduct(direction).dot(direction));
     if (!is_finite(length * direction.norm())) return {};
@@ -130,6 +137,7 @@ class HingeNewton {
   Index unknowns_;
   HingeSet<Dense>& set_;
   Vector& theta_;
+  const Executor& executor_;
   Panel panel_;
   List<Index> band_;
   Eigen::LLT<Dense> cholesky_;

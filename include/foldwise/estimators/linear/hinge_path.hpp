@@ -7,7 +7,7 @@
 
 namespace foldwise::detail {
 
-/// Solves one set of rows for rising values of c, each from the solution for the last.
+/// Solves one set of rows for one c after another, each from the solution for the last.
 template <class Dense = Matrix>
 class HingePath {
   using Vector = VectorOf<Dense>;

@@ -32,7 +32,7 @@ class HingeRows {
       centres_[j + 1] = basis.mean[j];
       factors_[j + 1] = 1 / basis.scale(j);
     }
-    for (Index i = 0; i < size(); ++i) salt_ += signs_[i] != signs_[0] ? i : 0;
+    for (Index i = 0; i < size(); ++i) salt_ += i * Index{(signs_[i] > 0) != (signs_[0] > 0)};
   }
 
   Index size() const { return rows_.size(); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <limits>
 #include <memory>
@@ -28,23 +29,27 @@ class HingeScreen {
         measured_at_(theta),
         sides_(problem.rows.size()),
         clearances_(problem.rows.size()) {
-    List<double> closeness(size());
+    Vector closeness(size());
+    List<double> masses(divide_up(size(), HingeRows<Dense>::batch));
     sum_pull(problem, [&](Index first, Index count, const Vectors& z) {
       z.dots(theta.data(), &clearances_[first], 0, count);
       z.squares(&closeness[first], count);
+      double mass = 0;
       for (Index i = first; i < first + count; ++i) {
         const double shortfall = problem.rows.margin(i) - clearances_[i];
         closeness[i] = 1 / std::sqrt(closeness[i]);
         sides_[i] = side_at(shortfall);
         clearances_[i] = std::abs(shortfall) * closeness[i];
+        mass += problem.weights[i] / closeness[i];
       }
+      masses[first / HingeRows<Dense>::batch] = mass;
     });
-    for (Index i = 0; i < size(); ++i) mass_ += problem.weights[i] / closeness[i];
+    for (const double mass : masses) mass_ += mass;
     closeness_ = share_value(std::move(closeness));
   }
 
   /// Σ w z over the rows that are short of the margin.
-  const Vector& pull() const { return pull_; }
+  const Vector& pull() const { return pull_.sum; }
   bool is_short(Index place) const { return sides_[place] > 0; }
 
   /// Goes over from the weights `before` to the problem's. They differ at `changed`.
@@ -55,11 +60,16 @@ class HingeScreen {
     for (const Index place : changed) {
       if (problem.weights[place] == 0) leave(place);
     }
-    problem.rows.for_batches(pulling, [&](Index first, Index some, const Vectors& z) {
-      add_pull(z, 0, some, [&](Index i) {
-        return problem.weights[pulling[first + i]] - before[pulling[first + i]];
-      });
-    });
+    add_in_stripes(
+        pull_, pulling.size(), 1024, executor_, [&](Index start, Index stripe, Pull& sum) {
+          const Span<Index> places = Span<Index>(pulling).slice(start, stripe);
+          problem.rows.for_batches(places, [&](Index first, Index some, const Vectors& z) {
+            sum.add(z, 0, some, [&](Index i) {
+              return problem.weights[places[first + i]] - before[places[first + i]];
+            });
+          });
+        });
+    subtracted_ = true;
   }
 
   /// Finds every clearance at θ. It is negative for a row that has crossed the margin.
@@ -89,7 +99,6 @@ class HingeScreen {
     for (const Index place : places) leave(place);
     if (!is_finite(set.radius)) {
       pull_.setZero();
-      short_weight_ = 0;
       subtracted_ = false;
     }
     set.measure(theta, first, set.size());
@@ -117,14 +126,18 @@ class HingeScreen {
     const List<Index> suspects = within(drift(theta), size() / 16);
     if (suspects.size() > size() / 16) {
       measure(problem, theta);
-      return std::ranges::none_of(clearances_, [](double value) { return value < 0; });
+      return within(-std::numeric_limits<double>::min(), 0).empty();
     }
-    bool crossed = false;
-    problem.rows.for_batches(suspects, [&](Index first, Index count, const Vectors& z) {
-      double products[HingeRows<Dense>::batch];
-      z.dots(theta.data(), products, 0, count);
-      for (Index i = 0; i < count; ++i)
-        crossed |= clearance(problem, suspects[first + i], products[i]) < 0;
+    std::atomic<bool> crossed = false;
+    executor_.for_ranges(suspects.size(), 1024, [&](Index start, Index stripe) {
+      const Span<Index> places = Span<Index>(suspects).slice(start, stripe);
+      problem.rows.for_batches(places, [&](Index first, Index count, const Vectors& z) {
+        double products[HingeRows<Dense>::batch];
+        z.dots(theta.data(), products, 0, count);
+        for (Index i = 0; i < count; ++i) {
+          if (clearance(problem, places[first + i], products[i]) < 0) crossed = true;
+        }
+      });
     });
     if (crossed) measure(problem, theta);
     return !crossed;
@@ -134,7 +147,7 @@ class HingeScreen {
   /// sum of all multipliers, the pull is summed afresh and the result is true.
   bool mend_pull(const Problem& problem, const Vector& theta, double multipliers_in_set) {
     if (!subtracted_ ||
-        epsilon * mass_ * theta.norm() <= 1e-9 * (short_weight_ + multipliers_in_set))
+        epsilon * mass_ * theta.norm() <= 1e-9 * (pull_.weight + multipliers_in_set))
       return false;
     sum_pull(problem, [](Index, Index, const Vectors&) {});
     return true;
@@ -142,6 +155,29 @@ class HingeScreen {
 
  private:
   using Side = signed char;  // 1 if short of the margin, -1 if clear of it, 0 if not outside.
+
+  /// Σ w z over some rows, and Σ w.
+  struct Pull {
+    Vector sum = {};
+    double weight = 0;
+
+    void setZero() { *this = {Vector::Zero(sum.size())}; }
+    void operator+=(const Pull& other) {
+      sum += other.sum;
+      weight += other.weight;
+    }
+
+    template <std::invocable<Index> Weight>
+    void add(const Vectors& z, Index first, Index last, const Weight& weight_of) {
+      double total = 0;
+      const auto counted = [&](Index i) {
+        total += weight_of(i);
+        return weight_of(i);
+      };
+      z.add_up(first, last, counted, sum.data());
+      weight += total;
+    }
+  };
 
   static Side side_at(double shortfall) { return static_cast<Side>(2 * int{shortfall > 0} - 1); }
   Index size() const { return sides_.size(); }
@@ -162,18 +198,29 @@ class HingeScreen {
   List<Index> within(double radius, Index most = unlimited) const {
     radius = std::min(radius, std::numeric_limits<double>::max());
     const double* clearances = clearances_.data();
-    return positions_where(size(), [=](Index i) { return clearances[i] <= radius; }, most);
+    const auto near = [&](Index first, Index count) {
+      List<Index> places =
+          positions_where(count, [=](Index i) { return clearances[first + i] <= radius; }, most);
+      for (Index& place : places) place += first;
+      return places;
+    };
+    constexpr Index length = 1 << 16;
+    if (size() <= length) return near(0, size());
+    List<List<Index>> stripes(divide_up(size(), length));
+    executor_.for_ranges(size(), length, [&](Index first, Index count) {
+      stripes[first / length] = near(first, count);
+    });
+    for (Index i = 1; i < stripes.size() && stripes[0].size() <= most; ++i)
+      stripes[0].append(stripes[i]);
+    return std::move(stripes[0]);
   }
 
   template <std::invocable<Index> Weight>
   void add_pull(const Vectors& z, Index first, Index last, const Weight& weight) {
-    double total = 0;
-    const auto counted = [&](Index i) {
-      total += weight(i);
-      return weight(i);
-    };
-    z.add_up(first, last, counted, pull_.data());
-    short_weight_ += total;
+    add_in_stripes(pull_, last - first, z.stripe(), executor_,
+                   [&](Index start, Index count, Pull& sum) {
+                     sum.add(z, first + start, first + start + count, weight);
+                   });
     subtracted_ = true;
   }
 
@@ -181,34 +228,27 @@ class HingeScreen {
   template <std::invocable<Index, Index, const Vectors&> Prepare>
   void sum_pull(const Problem& problem, const Prepare& prepare) {
     const Index width = problem.rows.width();
-    const Index length = stripe_length(size(), width);
-    List<Vector> pulls(divide_up(size(), length), Vector::Zero(width));
-    executor_.for_ranges(size(), length, [&](Index start, Index stripe) {
-      problem.rows.for_batches(
-          sequence(stripe, start), [&](Index at, Index count, const Vectors& z) {
-            const Index first = start + at;
-            prepare(first, count, z);
-            z.add_up(
-                0, count,
-                [&](Index i) { return real(is_short(first + i)) * problem.weights[first + i]; },
-                pulls[start / length].data());
-          });
-    });
-    pull_ = pulls[0];
-    for (Index stripe = 1; stripe < pulls.size(); ++stripe) pull_ += pulls[stripe];
-    double total = 0;
-    for (Index i = 0; i < size(); ++i) total += real(is_short(i)) * problem.weights[i];
-    short_weight_ = total;
+    pull_ = {Vector::Zero(width)};
+    add_in_stripes(pull_, size(), stripe_length(size(), width, 2048), executor_,
+                   [&](Index start, Index stripe, Pull& sum) {
+                     problem.rows.for_batches(
+                         sequence(stripe, start), [&](Index at, Index count, const Vectors& z) {
+                           const Index first = start + at;
+                           prepare(first, count, z);
+                           sum.add(z, 0, count, [&](Index i) {
+                             return real(is_short(first + i)) * problem.weights[first + i];
+                           });
+                         });
+                   });
     subtracted_ = false;
   }
 
   Executor executor_;
   Vector measured_at_;
   List<Side> sides_;
-  List<double> clearances_;
-  std::shared_ptr<const List<double>> closeness_;
-  Vector pull_;
-  double short_weight_ = 0;
+  Vector clearances_;  // Not a List, so that the threads that fill it are the first to touch it.
+  std::shared_ptr<const Vector> closeness_;
+  Pull pull_ = {};
   double mass_ = 0;  // Σ w |z| over all rows.
   bool subtracted_ = false;
 };

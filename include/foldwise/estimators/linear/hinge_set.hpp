@@ -61,18 +61,18 @@ struct HingeSet {
   Index height() const { return weights.size(); }
 
   void append(const HingeProblem<Dense>& problem, const List<Index>& more,
-              const List<double>& all_closeness, const Executor& executor) {
+              const Vector& all_closeness, const Executor& executor) {
     const Index first = size();
     places.append(more);
     fit_lists();
-    executor.for_ranges(more.size(), 4096, [&](Index start, Index count) {
+    executor.for_ranges(more.size(), 1024, [&](Index start, Index count) {
       problem.rows.load(Span<Index>(more).slice(start, count), z[first + start]);
+      for (Index i = first + start; i < first + start + count; ++i) {
+        weights[i] = problem.weights[places[i]];
+        margins[i] = problem.rows.margin(places[i]);
+        closeness[i] = all_closeness[places[i]];
+      }
     });
-    for (Index i = first; i < size(); ++i) {
-      weights[i] = problem.weights[places[i]];
-      margins[i] = problem.rows.margin(places[i]);
-      closeness[i] = all_closeness[places[i]];
-    }
   }
 
   void exchange(Index i, Index k) {
@@ -100,7 +100,10 @@ struct HingeSet {
     for (Index i = first; i < last; ++i) shortfalls[i] = margins[i] - shortfalls[i];
   }
 
-  void aim(const Vector& direction) { z.dots(direction.data(), motions.data(), held, size()); }
+  void aim(const Vector& direction) { aim(direction, held, size()); }
+  void aim(const Vector& direction, Index first, Index last) {
+    z.dots(direction.data(), motions.data(), first, last);
+  }
 
   /// Keeps a copy of z in floats, for aim_roughly.
   void round_rows() {
@@ -161,7 +164,7 @@ struct HingeSet {
   }
 
   void fit_lists() {
-    z.resize(size());
+    z.resize_for_overwrite(size());
     rounded.resize(0);
     for (auto* list : lists()) {
       list->resize(size());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <concepts>
 
+#include "foldwise/core/executor.hpp"
 #include "foldwise/core/list.hpp"
 #include "foldwise/core/numeric/simd.hpp"
 
@@ -34,6 +35,19 @@ List<Index> positions_where(Index size, const Test& test, Index most = unlimited
   return positions;
 }
 
+/// Adds to `sum` what add(first, count, a sum) does for each stripe of a range, in their order.
+template <class Sum, std::invocable<Index, Index, Sum&> Add>
+void add_in_stripes(Sum& sum, Index count, Index length, const Executor& executor, const Add& add) {
+  if (count <= length) return add(0, count, sum);
+  List<Sum> sums(divide_up(count, length), sum);
+  executor.for_ranges(count, length, [&](Index first, Index some) {
+    if (first > 0) sums[first / length].setZero();
+    add(first, some, sums[first / length]);
+  });
+  sum = sums[0];
+  for (Index i = 1; i < sums.size(); ++i) sum += sums[i];
+}
+
 /// Vectors of one width, each padded with zeros to whole packs, end to end. The hinge solver takes
 /// rows one at a time, so it keeps them this way and not by column.
 template <std::floating_point Scalar>
@@ -45,12 +59,21 @@ class PackedVectors {
 
   Index width() const { return width_; }
   Index size() const { return size_; }
+  /// So many vectors are worth a thread's while.
+  Index stripe() const { return round_up(divide_up(1 << 17, width_), 4); }
   Scalar* operator[](Index i) { return reinterpret_cast<Scalar*>(packs_.data()) + i * width_; }
   const Scalar* operator[](Index i) const {
     return reinterpret_cast<const Scalar*>(packs_.data()) + i * width_;
   }
 
   void resize(Index size) {
+    const Index kept = std::min(size, size_);
+    resize_for_overwrite(size);
+    std::fill((*this)[kept], (*this)[size], Scalar{0});
+  }
+
+  /// Leaves the first touch of new memory to the threads that fill it.
+  void resize_for_overwrite(Index size) {
     const Index packs = size * width_ / Values::size;
     if (size_ == 0 && size > 256) packs_.reserve(packs + packs / 2);  // Sets tend to grow a little.
     packs_.resize(packs);
@@ -96,7 +119,7 @@ class PackedVectors {
             mul_add(Values::load(first + std::min(k, count - 1) * width + j), values, sums[k]);
       });
     }
-    return sums_of(folded(sums[0]), folded(sums[1]), folded(sums[2]), folded(sums[3]));
+    return sums_of(sums[0], sums[1], sums[2], sums[3]);
   }
 
   /// out[i] = the squared length of vector i, for the first `count`.
@@ -152,20 +175,14 @@ class PackedVectors {
   }
 
  private:
-  /// Four doubles with the same sum.
-  [[gnu::always_inline]] static Doubles folded(const Values& values) {
-    if constexpr (std::same_as<Scalar, double>) {
-      return values;
-    } else {
-      float lanes[Floats::size];
-      values.store(lanes);
-      return load_floats(lanes) + load_floats(lanes + Doubles::size);
-    }
-  }
+  struct alignas(Values) Blank {
+    Blank() {}  // NOLINT(modernize-use-equals-default): a default one would be zeroed.
+    Scalar values[static_cast<std::size_t>(Values::size)];
+  };
 
   Index width_;
   Index size_ = 0;
-  List<Values> packs_;
+  List<Blank> packs_;
 };
 
 }  // namespace foldwise::detail
