@@ -72,6 +72,48 @@ TEST_CASE("many draws are scaled as each would be alone", "[logistic]") {
   check_same(shared, run_all(behind(OwnScaler{}, plain), data, draws), logistic_margins);
 }
 
+/// Columns that follow one another closely, so that a diagonal is a poor stand-in for the Hessian.
+fw::Matrix correlated(fw::Matrix x) {
+  for (fw::Index j = 1; j < x.cols(); ++j) x.col(j) = 0.9 * x.col(j - 1) + 0.2 * x.col(j);
+  return x;
+}
+
+TEST_CASE("splits that share a guide have the log-loss of separate fits", "[logistic]") {
+  const Shape shape =
+      GENERATE(Shape{.rows = 270, .columns = 90}, Shape{.rows = 141, .columns = 26, .classes = 4});
+  const auto base = noisy_classes(shape);
+  fw::Matrix x = correlated(base.x());
+  x.col(3) = fw::Vector::Unit(shape.rows, 7);
+  const auto data = with_x(base, x).with_weights(uneven_weights(shape.rows));
+  check_log_loss({fw::Logistic{0.01}, fw::Logistic{0.3}, fw::Logistic{3}}, data,
+                 fw::KFold{.folds = 5});
+  for (fw::Index row = 0; row < shape.rows; row += 9) x(row, 5) = NAN;
+  check_log_loss({fw::Pipeline{fw::Impute{}, fw::Standardize{}, fw::Logistic{}}}, with_x(base, x),
+                 fw::Bootstrap{.draws = 4});
+}
+
+TEST_CASE("a guide hides no direction that only held-out rows span", "[logistic]") {
+  // Labels that are noise leave every row much curvature, so the guide does well elsewhere.
+  fw::Matrix x = correlated(normal_matrix(600, 110, GENERATE(1U, 2U, 3U, 4U, 5U, 6U)));
+  const fw::IntVector y = tabulate(600, [](int i) { return i % 7 < 3; }).cast<int>();
+  x.col(1) = x.col(0);
+  x.col(1).head(8).array() += 10;
+  const fw::FoldColumn folds(tabulate(600, [](int i) { return i < 8 ? 0 : i % 6; }));
+  check_log_loss({fw::Pipeline{fw::Standardize{}, fw::Logistic{8000}}}, fw::classification(x, y),
+                 folds);
+}
+
+TEST_CASE("wide splits that share products have the log-loss of separate fits", "[logistic]") {
+  const auto base = noisy_classes({.rows = 31, .columns = 110, .classes = GENERATE(2, 3)});
+  fw::Matrix x = base.x();
+  x.col(3) = fw::Vector::Unit(31, 7);
+  // The shared products cannot resolve a split that holds a large value out.
+  x(4, 5) = GENERATE(1.0, 1e2, 1e3, 1e4, 1e7);
+  const auto data = with_x(base, x).with_weights(uneven_weights(31));
+  check_log_loss({fw::Logistic{0.1}, fw::Pipeline{fw::Standardize{}, fw::Logistic{10}}}, data,
+                 fw::KFold{.folds = 6});
+}
+
 TEST_CASE("wide data is fitted as it is without the products of its rows", "[logistic]") {
   // Three copies of each row at a third of the weight are too many rows for that shortcut.
   const auto data = noisy_classes({.rows = 23, .columns = 70, .classes = GENERATE(2, 3)});

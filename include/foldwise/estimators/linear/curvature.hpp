@@ -2,17 +2,22 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <optional>
 #include <utility>
 
 #include "foldwise/core/list.hpp"
 #include "foldwise/core/numeric/plain_cholesky.hpp"
+#include "foldwise/estimators/linear/guide.hpp"
 
 namespace foldwise::detail {
 
 constexpr Index class_pairs(Index margins) {
   return margins == 1 ? 1 : margins * (margins - 1) / 2;
 }
+
+/// Whether a penalty holds its coefficient at zero.
+constexpr bool is_pinned(double penalty) { return penalty >= 1e70; }
 
 /// The Hessian of the log-loss: Σ over pairs of classes l < k of (eₖ - eₗ)(eₖ - eₗ)ᵀ ⊗ Gₖₗ, where
 /// Gₖₗ = Σᵢ wᵢ pᵢₖ pᵢₗ zᵢzᵢᵀ. Two classes have one margin, and the Hessian is G₁₀.
@@ -43,13 +48,20 @@ struct Curvature {
   }
 };
 
-/// Solves with a Hessian plus the penalty, or with a diagonal in its place.
+/// Solves with a Hessian plus the penalty, or with a diagonal or a Guide in its place.
 template <class Dense = Matrix>
 class Preconditioner {
  public:
   Preconditioner(double curvature, const VectorOf<Dense>& penalty, Index margins)
       : margins_(margins), inverse_diagonal_(penalty.size()) {
     for (Index j = 0; j < penalty.size(); ++j) inverse_diagonal_[j] = 1 / (curvature + penalty[j]);
+  }
+
+  Preconditioner(std::shared_ptr<const Guide<Dense>> guide, const VectorOf<Dense>& penalty)
+      : margins_(guide->blocks.size()), guide_(std::move(guide)) {
+    for (Index j = 0; j < penalty.size(); ++j) {
+      if (is_pinned(penalty[j])) pins_.push_back(j);
+    }
   }
 
   /// Adding one vector to every class changes no probability, so one class is held still: that
@@ -66,12 +78,13 @@ class Preconditioner {
   /// False if rounding has swallowed the curvature in some direction.
   bool sound() const { return sound_; }
   bool diagonal() const { return inverse_diagonal_.size() > 0; }
+  bool stands_in() const { return !cholesky_; }
 
   /// A gradient sums to zero over the classes. The class that is held still takes up the rounding,
   /// which would otherwise drown the slope along a class that is all but separated.
   VectorOf<Dense> balanced(VectorOf<Dense> gradient) const {
     const Index width = gradient.size() / margins_;
-    for (Index j = 0; margins_ > 1 && !diagonal() && j < width; ++j) {
+    for (Index j = 0; margins_ > 1 && cholesky_ && j < width; ++j) {
       double others = 0;
       for (Index k = 0; k < margins_; ++k) others += k == still_ ? 0 : gradient[k * width + j];
       gradient[still_ * width + j] = -others;
@@ -83,6 +96,10 @@ class Preconditioner {
     const Index width = right.size() / margins_;
     if (diagonal()) {
       right = right.cwiseProduct(inverse_diagonal_);
+    } else if (guide_) {
+      for (const Index j : pins_) right[j] = 0;
+      for (Index k = 0; k < margins_; ++k) guide_->blocks[k]->apply(right.data() + k * width);
+      for (const Index j : pins_) right[j] = 0;
     } else if (margins_ == 1) {
       cholesky_->solve(right);
     } else {
@@ -157,6 +174,8 @@ class Preconditioner {
   Index still_ = 0;
   VectorOf<Dense> inverse_diagonal_ = {};
   std::optional<PlainCholesky<typename Dense::Scalar>> cholesky_ = {};
+  std::shared_ptr<const Guide<Dense>> guide_ = nullptr;
+  List<Index> pins_ = {};
   bool sound_ = true;
 };
 

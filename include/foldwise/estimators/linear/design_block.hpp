@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <concepts>
+#include <utility>
 
 #include "foldwise/core/numeric/outer_products.hpp"
 #include "foldwise/estimators/linear/linear_fit.hpp"
@@ -17,8 +18,7 @@ PanelOf<Scalar> design_panel(Index rows, Index width) {
   return panel;
 }
 
-/// Some rows Z of the design, held both by column and by row, and the products that a linear
-/// model needs of them.
+/// Some rows Z of the design, and the products that a linear model needs of them.
 template <std::floating_point Scalar>
 class DesignBlock {
  public:
@@ -30,7 +30,7 @@ class DesignBlock {
         tiles_(outer_tiles<Scalar>(most_rows + width, margins)),
         loaded_(design_panel<Scalar>(std::min(rows, most_rows), width)),
         by_row_(width, loaded_.height()),
-        scratch_(width, std::max(loaded_.height(), margins)) {}
+        scratch_(width, loaded_.height()) {}
 
   Index rows() const { return rows_; }
   Index height() const { return by_column_.height; }
@@ -48,12 +48,7 @@ class DesignBlock {
   void take(ColumnsOf<Scalar> columns, Index rows, ColumnsOf<Scalar> next) {
     by_column_ = columns;
     rows_ = rows;
-    vectorized([from = columns, to = by_row_.all()]() __attribute__((always_inline)) {
-      for (Index j = 0; j < from.count; j += P::size) {
-        for (Index i = 0; i < from.height; i += P::size)
-          transpose_square(from[j] + i, from.stride, to[i] + j, to.stride);
-      }
-    });
+    transposed_ = false;
     ahead_ = Prefetch::of(next.data, next.height, next.stride, next.count, tiles_);
   }
 
@@ -65,20 +60,17 @@ class DesignBlock {
 
   /// gradients += Zᵀ slopes. The terms all but cancel, so a running sum in float would lose them.
   void add_gradients(ColumnsOf<Scalar> slopes, Columns gradients) {
-    const ColumnsOf<Scalar> z = first_rows(by_row_, rows());
-    if constexpr (std::same_as<Scalar, double>) {
-      outer_products(z, {slopes.data, 1, slopes.stride}, gradients, Into::add, ahead_);
-    } else {
-      const ColumnsOf<Scalar> sums = first_rows(scratch_, slopes.count);
-      outer_products(z, {slopes.data, 1, slopes.stride}, sums, Into::replace, ahead_);
-      vectorized([=]() __attribute__((always_inline)) {
-        for (Index k = 0; k < sums.count; ++k) {
-          double* to = gradients[k];
-          for (Index j = 0; j < sums.height; j += Doubles::size)
-            (Doubles::load(to + j) + load_floats(sums[k] + j)).store(to + j);
-        }
-      });
-    }
+    vectorized([=, this, z = by_column_]() __attribute__((always_inline)) {
+      for (Index j = 0; j < width_; j += 4) {
+        for (Index k = 0; j % 16 == 0 && k < slopes.count; k += 6) ahead_.some();
+        const Columns out = gradients.rows(j, 4);
+        Index k = 0;
+        for (; k + 3 <= slopes.count && k + 4 != slopes.count; k += 3)
+          add_dots<3>(z.slice(j, 4), slopes, out, k);
+        for (; k + 2 <= slopes.count; k += 2) add_dots<2>(z.slice(j, 4), slopes, out, k);
+        if (k < slopes.count) add_dots<1>(z.slice(j, 4), slopes, out, k);
+      }
+    });
   }
 
   /// Writes each row's mean square, or 1 if that is more.
@@ -102,7 +94,8 @@ class DesignBlock {
 
   /// Adds Σ wᵢ zᵢ zᵢᵀ over the rows `kept` to the lower triangle of `gram`.
   void add_gram(Span<Row> kept, const Scalar* weights, ColumnsOf<Scalar> gram) {
-    const ColumnsOf<Scalar> scaled = first_rows(scratch_, kept.size());
+    transpose();
+    const ColumnsOf<Scalar> scaled = scratch_.slice(0, kept.size()).rows(0, by_column_.count);
     vectorized([=, from = by_row_.all()]() __attribute__((always_inline)) {
       for (Index i = 0; i < kept.size(); ++i) {
         const P root = P::all(std::sqrt(weights[kept[i]]));
@@ -117,8 +110,34 @@ class DesignBlock {
  private:
   using P = Pack<Scalar>;
 
-  ColumnsOf<Scalar> first_rows(const PanelOf<Scalar>& by_row, Index count) const {
-    return {by_row[0], by_column_.count, by_row.all().stride, count};
+  /// Adds the products of four columns with Count columns of `slopes`, from `first` on.
+  template <std::size_t Count>
+  [[gnu::always_inline]] static void add_dots(const ColumnsOf<Scalar>& four,
+                                              const ColumnsOf<Scalar>& slopes, const Columns& out,
+                                              Index first) {
+    P sums[Count][4] = {};
+    for (Index i = 0; i < four.height; i += P::size) {
+      P right[Count];
+      unrolled<Count>([&](Index k) { right[k] = load_once(slopes[first + k] + i); });
+      unrolled<4>([&](Index j) {
+        const P left = load_once(four[j] + i);
+        unrolled<Count>([&](Index k) { sums[k][j] = mul_add(left, right[k], sums[k][j]); });
+      });
+    }
+    unrolled<Count>([&](Index k) {
+      double* to = out[first + k];
+      (Doubles::load(to) + sums_of(sums[k][0], sums[k][1], sums[k][2], sums[k][3])).store(to);
+    });
+  }
+
+  void transpose() {
+    if (std::exchange(transposed_, true)) return;
+    vectorized([from = by_column_, to = by_row_.all()]() __attribute__((always_inline)) {
+      for (Index j = 0; j < from.count; j += P::size) {
+        for (Index i = 0; i < from.height; i += P::size)
+          transpose_square(from[j] + i, from.stride, to[i] + j, to.stride);
+      }
+    });
   }
 
   Index width_;
@@ -126,6 +145,7 @@ class DesignBlock {
   PanelOf<Scalar> loaded_, by_row_, scratch_;
   ColumnsOf<Scalar> by_column_ = {};
   Index rows_ = 0;
+  bool transposed_ = false;
   Prefetch ahead_ = {};
 };
 

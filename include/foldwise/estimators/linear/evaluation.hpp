@@ -34,6 +34,22 @@ Evaluation<Dense> whole_of(const List<Evaluation<Dense>>& parts) {
   return whole;
 }
 
+/// The loss at `at`, from its gradient and an evaluation nearby.
+template <class Dense>
+double loss_near(const Evaluation<Dense>& known, const Evaluation<Dense>& at) {
+  return known.loss + (at.gradient + known.gradient).dot(at.theta - known.theta) / 2;
+}
+
+/// The evaluation a share of the way from one point to another, if the loss is quadratic there.
+template <class Dense>
+Evaluation<Dense> between(const Evaluation<Dense>& from, const Evaluation<Dense>& to,
+                          double share) {
+  Evaluation<Dense> at{from.theta + share * (to.theta - from.theta), 0,
+                       from.gradient + share * (to.gradient - from.gradient), to.exact};
+  at.loss = loss_near(to, at);
+  return at;
+}
+
 /// Where the gradient of loss plus penalty should vanish, by Anderson's extrapolation: a Newton
 /// step from the affine combination of the known points whose Newton step is shortest. Points that
 /// lie along a smooth path cancel the higher derivatives too.

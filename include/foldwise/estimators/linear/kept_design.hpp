@@ -18,13 +18,16 @@ class KeptDesign {
   KeptDesign(const Matrix& x, const Scaling& basis, Span<Row> rows, const Executor& executor)
       : rows_(rows) {
     for (Index first = 0; first < rows.size(); first += block_rows) blocks_.emplace_back(0, 0);
-    executor.for_ranges(blocks_.size(), 32, [&](Index first, Index count) {
-      for (Index at = first; at < first + count; ++at) {
-        blocks_[at] = design_panel<Scalar>(rows_of(at).size(), x.cols() + 1);
-        load_design(x, rows_of(at), basis, blocks_[at]);
-      }
-    });
+    executor.for_ranges(blocks_.size(), divide_up(2000, x.cols() + 1),
+                        [&](Index first, Index count) {
+                          for (Index at = first; at < first + count; ++at) {
+                            blocks_[at] = design_panel<Scalar>(rows_of(at).size(), x.cols() + 1);
+                            load_design(x, rows_of(at), basis, blocks_[at]);
+                          }
+                        });
   }
+
+  bool empty() const { return blocks_.empty(); }
 
   /// The block that has exactly these rows, or no columns.
   ColumnsOf<Scalar> find(Span<Row> rows) const {

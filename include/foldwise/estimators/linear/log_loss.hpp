@@ -73,6 +73,58 @@ double log_loss_and_slopes(ColumnsOf<Scalar> margins, const Scalar* classes, con
   });
 }
 
+/// A row of no weight gives zero.
+template <class P>
+[[gnu::always_inline]] inline P per_weight(const P& value, const P& weight) {
+  return value / max(weight, P::all(std::numeric_limits<decltype(value[0])>::min()));
+}
+
+/// A row's curvature w p (1 - p), from its slope.
+template <class P>
+[[gnu::always_inline]] inline P bend_of(const P& slope, const P& weight) {
+  return abs(slope) * max(P::all(1) - per_weight(abs(slope), weight), P{});
+}
+
+/// Adds each row's w p (1 - p) to `bends`, by margin.
+template <std::floating_point Scalar>
+void add_bends(ColumnsOf<Scalar> slopes, const Scalar* weights, ColumnsOf<Scalar> bends) {
+  using P = Pack<Scalar>;
+  vectorized([=]() __attribute__((always_inline)) {
+    for (Index k = 0; k < slopes.count; ++k) {
+      for (Index i = 0; i < slopes.height; i += P::size) {
+        (P::load(bends[k] + i) + bend_of(P::load(slopes[k] + i), P::load(weights + i)))
+            .store(bends[k] + i);
+      }
+    }
+  });
+}
+
+/// Replaces small changes of the margins by those that they make to `slopes`.
+template <std::floating_point Scalar>
+void change_slopes(ColumnsOf<Scalar> changes, ColumnsOf<Scalar> slopes, const Scalar* classes,
+                   const Scalar* weights) {
+  using P = Pack<Scalar>;
+  vectorized([=]() __attribute__((always_inline)) {
+    for (Index i = 0; i < changes.height; i += P::size) {
+      const P weight = P::load(weights + i);
+      if (changes.count == 1) {
+        (bend_of(P::load(slopes[0] + i), weight) * P::load(changes[0] + i)).store(changes[0] + i);
+        continue;
+      }
+      const auto weighted_share = [&](Index k) __attribute__((always_inline)) {
+        const auto is_true = P::load(classes + i) == P::all(static_cast<Scalar>(k));
+        return P::load(slopes[k] + i) + select(is_true, weight, P{});
+      };
+      P sum{};
+      for (Index k = 0; k < changes.count; ++k)
+        sum = mul_add(weighted_share(k), P::load(changes[k] + i), sum);
+      const P mean = per_weight(sum, weight);
+      for (Index k = 0; k < changes.count; ++k)
+        (weighted_share(k) * (P::load(changes[k] + i) - mean)).store(changes[k] + i);
+    }
+  });
+}
+
 /// Recovers each class's probability from the slopes, and writes its Σ w p (1 - p) to `totals`.
 template <std::floating_point Scalar>
 void shares_from_slopes(ColumnsOf<Scalar> slopes, const Scalar* classes, const Scalar* weights,
@@ -84,8 +136,7 @@ void shares_from_slopes(ColumnsOf<Scalar> slopes, const Scalar* classes, const S
       P total{};
       for (Index i = 0; i < slopes.height; i += P::size) {
         const P slope = abs(P::load(slopes[std::min(k, slopes.count - 1)] + i));
-        const P weight = max(P::load(weights + i), P::all(std::numeric_limits<Scalar>::min()));
-        const P miss = min(slope / weight, one);
+        const P miss = min(per_weight(slope, P::load(weights + i)), one);
         select(P::load(classes + i) == P::all(static_cast<Scalar>(k)), one - miss, miss)
             .store(shares[k] + i);
         total = mul_add(slope, one - miss, total);

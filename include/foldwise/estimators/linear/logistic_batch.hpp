@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "foldwise/core/job.hpp"
+#include "foldwise/estimators/linear/guide_maker.hpp"
+#include "foldwise/estimators/linear/guide_schedule.hpp"
 #include "foldwise/estimators/linear/logistic_path.hpp"
+#include "foldwise/estimators/linear/tangent.hpp"
 
 namespace foldwise::detail {
 
@@ -32,14 +36,19 @@ class LogisticBatch {
     bool repeats = false;     ///< Some row has several.
   };
 
+  /// A batch that is `guided` starts from zero, and its members share one stand-in for the Hessian.
   LogisticBatch(const Job<Classification>& job, const LogisticRows<Dense>& loss, Span<Row> rows,
-                Index count)
+                Index count, bool guided)
       : job_(&job),
         loss_(&loss),
         rows_(rows),
         hessian_cost_(loss.hessian_cost(rows.size(), count)),
         executor_(job.executor.parallel_if(loss.size() > 100)) {
     members_.reserve(count);
+    if (!guided) return;
+    schedule_.emplace(loss.guide_cost(rows.size(), count));
+    // A Hessian of its own is then a member's last resort.
+    hessian_cost_ = std::max(30.0, 2 * hessian_cost_);
   }
 
   void add(Subset subset, const Scaling& own) {
@@ -50,6 +59,13 @@ class LogisticBatch {
       if (all.gaps) member.fills.push_back((own.mean[j] - all.mean[j]) / all.scale(j));
       member.like_whole = member.like_whole && own.deviation[j] >= 0.7 * all.deviation[j];
     }
+    if (schedule_) member.search.finish_early();
+    if (member.subset.left_out == 1) {
+      const List<float>& copies = member.subset.copies;
+      member.left_out_row = rows_[std::ranges::find(copies, 0.0F) - copies.begin()];
+      // The score then rests on one margin, whose error grows with the row's length.
+      member.search.tighten(0.3 * signed_row(member.left_out_row).norm());
+    }
     members_.push_back(std::move(member));
   }
 
@@ -58,11 +74,14 @@ class LogisticBatch {
 
   /// A fit that is ready for its exact pass waits for others to share it, even those of later c.
   void solve(const List<Anchor<Dense>>& anchors) {
+    last_c_ = anchors.back().c;
     List<Fit> fits;
     List<QuasiNewton<Dense>> waiting;
     waiting.reserve(anchors.size() > 1 ? most_columns : 0);
     for (const Anchor<Dense>& anchor : anchors) {
       aim(anchor);
+      c_ = anchor.c;
+      if (schedule_) schedule_->next_penalty(c_ == last_c_);
       const Index first = fits.size();
       for (Member& member : members_) {
         if (member.alive) fits.push_back({&member, &member.search});
@@ -100,6 +119,7 @@ class LogisticBatch {
     double weight = 0;
     List<double> fills = {};
     List<VectorOf<Dense>> solutions = {};
+    Row left_out_row = 0;    ///< If there is just one.
     bool like_whole = true;  ///< Its penalty is at least half that of all the rows.
     bool alive = true;
 
@@ -112,6 +132,12 @@ class LogisticBatch {
   struct Fit {
     Member* member = nullptr;
     QuasiNewton<Dense>* search = nullptr;
+    std::optional<Tangent<Dense>> tangent = {};
+
+    bool needs_exact() const {
+      if (!tangent) return search->wants_exact();
+      return search->careful() || search->wants_hessian() || !tangent->reaches(search->point());
+    }
   };
 
   /// Without a point in the anchor, each member goes on from where it stands.
@@ -177,22 +203,28 @@ class LogisticBatch {
     }
   }
 
+  /// A row of the design, negated unless it is of the first class.
+  VectorOf<Dense> signed_row(Row row) const {
+    const Data& data = job_->data;
+    const Scaling& all = loss_->basis();
+    VectorOf<Dense> z(loss_->width());
+    z[0] = data.class_of(row) == 0 ? 1 : -1;
+    for (Index j = 0; j < all.columns(); ++j)
+      z[j + 1] = z[0] * (all.filled(data.x()(row, j), j) - all.mean[j]) / all.scale(j);
+    return z;
+  }
+
   /// With two classes, a row changes the Hessian by rank one. A single secant then corrects the
   /// anchor's factor, which saves a pass and a factorisation. False if that does not apply.
   bool aim_without_one_row(Member& member, const Anchor<Dense>& anchor, bool moved) const {
     const Subset& subset = member.subset;
     if (!anchor.factored || subset.left_out != 1 || subset.repeats || !member.like_whole)
       return false;
-    const Data& data = job_->data;
-    const Scaling& all = loss_->basis();
-    const Row row = rows_[std::ranges::find(subset.copies, 0.0F) - subset.copies.begin()];
-    VectorOf<Dense> z(loss_->size());
-    z[0] = data.class_of(row) == 0 ? 1 : -1;
-    for (Index j = 0; j < all.columns(); ++j)
-      z[j + 1] = z[0] * (all.filled(data.x()(row, j), j) - all.mean[j]) / all.scale(j);
+    const Row row = member.left_out_row;
+    const VectorOf<Dense> z = signed_row(row);
     const double against = z.dot(anchor_->theta);
     const double odds = std::exp(-std::abs(against));
-    const double weight = data.weight(row);
+    const double weight = job_->data.weight(row);
     VectorOf<Dense> step = anchor.factored->solve(z);
     const double leverage = weight * odds / square(1 + odds) * z.dot(step);
     if (!(leverage < 0.95)) {
@@ -214,21 +246,54 @@ class LogisticBatch {
     return true;
   }
 
+  /// A maker for the guide that this pass is to yield, if any.
+  std::optional<GuideMaker<Dense>> guide_maker(const List<Fit*>& fits) {
+    const auto ending = [](const Fit* fit) { return fit->search->wants_exact(); };
+    const QuasiNewton<Dense>& first = *fits[0]->search;
+    if (!schedule_ || std::ranges::any_of(fits, ending) ||
+        !schedule_->is_due(real(fits.size()) / real(members_.size()), first.point(), first.gain()))
+      return {};
+    const auto copies = [](const Member& member) { return member.subset.copies.data(); };
+    return GuideMaker<Dense>(*loss_, rows_, map(members_, copies));
+  }
+
+  std::shared_ptr<const Guide<Dense>> make_guide(const GuideMaker<Dense>& maker) const {
+    VectorOf<Dense> least = members_[0].factors;
+    for (const Member& member : members_) {
+      for (Index j = 0; j < least.size(); ++j) least[j] = std::min(least[j], member.factors[j]);
+    }
+    return maker.make(loss_->penalty(least, c_), loss_->penalty(least, last_c_), executor_);
+  }
+
+  /// In a guided batch, an exact pass leaves a tangent, which rough ones then follow.
+  LossQuery query_of(Fit& fit, bool exact) const {
+    LossQuery asked = fit.member->query(fit.search->point());
+    asked.curvature = fit.search->wants_hessian();
+    asked.loss = fit.search->wants_loss() || (schedule_ && exact);
+    if (schedule_ && exact) fit.tangent.emplace(rows_.size(), loss_->margins());
+    if (fit.tangent) asked.slopes = fit.tangent->slopes();
+    if (fit.tangent && !exact) asked.theta = &fit.tangent->step_to(*asked.theta);
+    return asked;
+  }
+
   /// Advances the fits that want a pass of this kind. False if there are none.
-  bool pass(List<Fit> fits, bool exact) const {
-    std::erase_if(fits, [&](const Fit& fit) {
-      return !fit.search->running() || fit.search->wants_exact() != exact;
-    });
+  bool pass(List<Fit>& all, bool exact) {
+    List<Fit*> fits;
+    for (Fit& fit : all) {
+      if (fit.search->running() && fit.needs_exact() == exact) fits.push_back(&fit);
+    }
     if (fits.empty()) return false;
-    const auto query = [](const Fit& fit) {
-      LossQuery asked = fit.member->query(fit.search->point());
-      asked.curvature = fit.search->wants_hessian();
-      asked.loss = fit.search->wants_loss();
-      return asked;
-    };
-    List<Evaluation<Dense>> results = loss_->evaluate(rows_, map(fits, query), exact);
+    const auto maker = guide_maker(fits);
+    List<LossQuery> queries = map(fits, [&](Fit* fit) { return query_of(*fit, exact); });
+    for (Index i = 0; maker && i < queries.size(); ++i) queries[i].bends = maker->bends();
+    List<Evaluation<Dense>> results = loss_->evaluate(rows_, queries, exact);
+    const auto guide = maker ? make_guide(*maker) : nullptr;
     executor_.for_each(fits.size(), [&](Index i) {
-      advance(*fits[i].search, std::move(results[i]), fits[i].member->weight);
+      auto& [member, search, tangent] = *fits[i];
+      if (guide) search->follow(guide);
+      if (tangent && exact) tangent->touch(results[i]);
+      if (tangent && !exact) results[i] = tangent->at(search->point(), results[i].gradient);
+      advance(*search, std::move(results[i]), member->weight);
     });
     return true;
   }
@@ -239,6 +304,9 @@ class LogisticBatch {
   double hessian_cost_;
   Executor executor_;
   List<Member> members_ = {};
+  std::optional<GuideSchedule<Dense>> schedule_ = {};  ///< If guided.
+  double c_ = 0;
+  double last_c_ = 0;
   const Evaluation<Dense>* anchor_ = nullptr;
   Evaluation<Dense> completed_ = {};  ///< Of an anchor that had only its θ.
 };

@@ -34,6 +34,7 @@ class LogisticRows {
   }
 
   const Scaling& basis() const { return problem_.basis; }
+  double unit() const { return problem_.unit; }
   Index width() const { return problem_.width(); }
   Index margins() const { return problem_.margins; }
   Index size() const { return problem_.size(); }
@@ -49,14 +50,44 @@ class LogisticRows {
   /// What a new Hessian costs in evaluations, when `together` fits share each evaluation's reading.
   double hessian_cost(Index rows, Index together) const {
     if (size() > 4000) return infinity;
-    // In cycles per row.
-    const double w = real(width());
     const double k = real(margins());
-    const double evaluation = k * (w / 7 + 3) + w / real(together) + 3000 / real(rows);
     const double grams = margins() == 1 ? 0.8 : k * 0.6 + k * k / 30;
-    const double order = w * std::max(1.0, k - 1);
-    const double factoring = order * order * (order / 20 + 10) / real(rows);
-    return 1.5 * (grams * (w * (w + 20) / 30 + 10) + k * k + factoring) / evaluation;
+    return hessians_ * (1.5 * (grams * gram_cycles() + k * k) / evaluation_cycles(rows, together) +
+                        factor_cost(rows, together));
+  }
+
+  /// The part of that which goes to factoring it.
+  double factor_cost(Index rows, Index together) const {
+    const Index order = width() * std::max<Index>(1, margins() - 1);
+    return 1.5 * factor_cycles(order, rows) / evaluation_cycles(rows, together);
+  }
+
+  /// What a Guide costs, in passes of `together` fits.
+  double guide_cost(Index rows, Index together) const {
+    if (width() > rows || size() * width() > Index{1} << 25) return infinity;
+    const double grams = margins() == 1 ? 1 : 0.5 * real(margins());
+    return (grams * gram_cycles() + 2 * real(margins()) * factor_cycles(width(), rows)) /
+           (evaluation_cycles(rows, together) * real(together));
+  }
+
+  /// Says that one Hessian will not do, but will take so many.
+  void expect_hessians(double count) { hessians_ = count; }
+
+  /// Saves the products of one class, for fits whose penalty is well above rounding.
+  void make_relative() { problem_.relative = margins() > 1; }
+
+  /// The lower triangle of Σ wᵢ zᵢzᵢᵀ.
+  PanelOf<float> gram(Span<Row> rows, Span<float> weights) const {
+    PanelOf<float> sum(width(), width());
+    std::fill(sum[0], sum[width()], 0.0F);
+    DesignBlock<float> design(rows.size(), width(), 1);
+    for (Index first = 0; first < rows.size(); first += block_rows) {
+      problem_.load(design, rows, first);
+      Sample kept = sequence<Row>(design.rows());
+      std::erase_if(kept, [&](Row i) { return weights[first + i] == 0; });
+      design.add_gram(kept, &weights[first], sum.all());
+    }
+    return sum;
   }
 
   /// Makes rough passes over these rows quicker. They must outlive this.
@@ -71,13 +102,19 @@ class LogisticRows {
  private:
   static constexpr Index block_rows = DesignBlock<float>::most_rows;
 
+  // In cycles per row.
+  double evaluation_cycles(Index rows, Index together) const {
+    const double w = real(width());
+    return real(margins()) * (w / 7 + 3) + w / real(together) + 3000 / real(rows);
+  }
+  double gram_cycles() const { return real(width() * (width() + 20)) / 30 + 10; }
+  static double factor_cycles(Index order, Index rows) {
+    return square(real(order)) * (real(order) / 20 + 10) / real(rows);
+  }
+
   template <std::floating_point Scalar>
   List<Evaluation<Dense>> sum(Span<Row> rows, const List<LossQuery>& queries) const {
-    List<Scalar> thetas(queries.size() * size());
-    for (Index q = 0; q < queries.size(); ++q) {
-      for (Index j = 0; j < size(); ++j)
-        thetas[q * size() + j] = static_cast<Scalar>((*queries[q].theta)[j]);
-    }
+    const List<Scalar> thetas = LogisticSums<Scalar>::thetas_of(problem_, queries);
     const Index length = stripe_length(rows.size(), queries);
     List<std::optional<LogisticSums<Scalar>>> stripes(divide_up(rows.size(), length));
     executor_.for_ranges(rows.size(), length, [&](Index first, Index count) {
@@ -105,7 +142,8 @@ class LogisticRows {
     Index sums = 0;
     for (const LossQuery& query : queries)
       sums += size() + (query.curvature ? width() * width() * class_pairs(margins()) / 8 : 0);
-    const Index worthwhile = std::min(rows / 512, rows * (sums + 8 * width()) / 4'000'000);
+    const Index reading = (problem_.kept.empty() ? 24 : 8) * width();
+    const Index worthwhile = std::min(rows / 512, rows * (sums + reading) / 4'000'000);
     const Index affordable = std::max<Index>(2, rows * width() / (150 * sums));
     const Index stripes = std::clamp<Index>(std::min(worthwhile, affordable), 1, 128);
     return round_up(divide_up(rows, stripes == 1 ? 1 : stripes & ~1), block_rows);
@@ -113,6 +151,7 @@ class LogisticRows {
 
   LogisticData problem_;
   Executor executor_;
+  double hessians_ = 1;
 };
 
 }  // namespace foldwise::detail

@@ -7,30 +7,38 @@
 
 #include "foldwise/core/job.hpp"
 #include "foldwise/core/numeric/moments.hpp"
-#include "foldwise/estimators/linear/centring.hpp"
+#include "foldwise/estimators/linear/bulks.hpp"
+#include "foldwise/estimators/linear/distinct_rows.hpp"
 #include "foldwise/estimators/linear/logistic_batch.hpp"
 #include "foldwise/estimators/linear/row_coordinates.hpp"
 
 namespace foldwise::detail {
 
 /// Nearly solves all the rows for each c. Splits that are like the whole start from there, in
-/// batches. Any other, and any that fails there, is fitted alone from nothing.
+/// batches; with many coefficients, batches start from zero and follow a Guide. Any other, and any
+/// that fails there, is fitted alone from nothing.
 template <class Dense = Matrix>
 class LogisticSolver {
  public:
   /// `cs` is ascending.
-  LogisticSolver(const Job<Classification>& job, const List<double>& cs, const Centring& centring)
+  LogisticSolver(const Job<Classification>& job, const List<double>& cs, const Bulks& bulks)
       : job_(job), anchors_(map(cs, [](double c) { return Anchor<Dense>{c}; })) {
     const Data& data = job.data;
-    if (job.demand.splits < 3 || is_wide(data.rows())) return;
+    if (job.demand.splits < 3) return;
     rows_ = data.weighted_rows(data.all_rows());
+    if (is_wide(data.rows())) {
+      multiply_rows(bulks);
+      return;
+    }
     if (std::ranges::min(data.class_weights(rows_)) == 0) return;
     place_of_row_ = List<Row>(data.rows(), -1);
     for (Row place = 0; place < rows_.size(); ++place) place_of_row_[rows_[place]] = place;
-    loss_.emplace(data, centring(scaling_of(data, rows_, job.executor)), sequence(data.classes()),
-                  job.executor);
+    loss_.emplace(data, bulks.centred(scaling_of(data, rows_, job.executor)),
+                  sequence(data.classes()), job.executor);
+    guided_ = is_better_guided(cs.back());
+    if (guided_) loss_->make_relative();
     // Without a Hessian, what held-out rows put into a start is slower to undo than to do without.
-    const bool anchored = loss_->hessian_cost(rows_.size(), 10) < 600;
+    const bool anchored = !guided_ && loss_->hessian_cost(rows_.size(), 10) < 600;
     // One batch at one c on many rows takes so few passes that each one counts.
     const bool brief =
         anchored && cs.size() == 1 && job.demand.splits <= together() && rows_.size() >= 20'000;
@@ -41,8 +49,8 @@ class LogisticSolver {
   /// How many splits are best solved together.
   Index together() const {
     const Index size = job_.data.columns() * job_.data.classes();
-    if (size > 1500 && job_.data.classes() > 2) return 6;
-    return job_.data.classes() == 2 && job_.data.x().size() < 1'000'000
+    if (!guided_ && size > 1500 && job_.data.classes() > 2) return 6;
+    return job_.data.classes() == 2 && (guided_ || job_.data.x().size() < 1'000'000)
                ? std::clamp<Index>(divide_up(job_.demand.splits, 4), 12, 50)
                : 12;
   }
@@ -72,6 +80,41 @@ class LogisticSolver {
     Subset subset = {};
     List<Index> by_class = {};
   };
+
+  /// Makes the products of all the rows of wide data, if splits can use them.
+  void multiply_rows(const Bulks& bulks) {
+    const Data& data = job_.data;
+    const bool standardize = job_.preparation.standardize;
+    const Index splits = job_.demand.splits;
+    if (data.has_missing() || (standardize && 4 * job_.demand.held_out > splits * rows_.size()))
+      return;
+    const Scaling all = bulks.centred(scaling_of(data, rows_, job_.executor));
+    const Vector factors = penalty_factors(all, all, standardize);
+    if (standardize) {
+      // Rows that depend on one another would magnify the rounding of float. A few of them tell.
+      Sample some;
+      for (Index i = 0; i < rows_.size(); i += 1 + rows_.size() / 48) some.push_back(rows_[i]);
+      const RowCoordinates<Dense> space({data.x(), some, all, factors}, nullptr, job_.executor);
+      if (!space.sound() || !space.nearly_orthogonal()) return;
+    }
+    products_.emplace(WideRows<Dense>(data.x(), rows_, all, factors), standardize, job_.executor);
+  }
+
+  /// Whether a Hessian for each split costs more than the passes that it saves beside a Guide.
+  bool is_better_guided(double largest_c) const {
+    const Scaling& all = loss_->basis();
+    const Vector factors = penalty_factors(all, all, job_.preparation.standardize);
+    // A guide relies on the penalty as a floor under the curvature.
+    for (Index j = 1; j < factors.size(); ++j) {
+      if (factors[j] < 2e-7 * largest_c * all.weight) return false;
+    }
+    const double hessian = loss_->hessian_cost(rows_.size(), 10);
+    const double held_out = real(job_.demand.held_out) / real(job_.demand.splits);
+    // Then the solution of all the rows is too good a start to do without.
+    if (held_out < 1.5 + 0.01 * real(rows_.size())) return hessian >= 600;
+    return loss_->factor_cost(rows_.size(), 10) > 10 ||
+           (3 * held_out > real(rows_.size()) && hessian > 40);
+  }
 
   void drop_anchors(bool brief) {
     // An anchor need be no nearer to the solution of all rows than the splits' solutions are.
@@ -140,7 +183,7 @@ class LogisticSolver {
   void solve_together(const Plan& plan, Span<Index> splits, Span<Scaling> scalings,
                       const List<Index>& wanted, List<List<LinearFit>>& fits) const {
     const Census base = plan.complementary() ? census_of(plan.base()) : Census{};
-    LogisticBatch<Dense> batch(job_, *loss_, rows_, splits.size());
+    LogisticBatch<Dense> batch(job_, *loss_, rows_, splits.size(), guided_);
     List<Index> members;
     for (Index i = 0; i < splits.size(); ++i) {
       Census census = plan.complementary() ? base : census_of(plan.train(splits[i]));
@@ -165,7 +208,9 @@ class LogisticSolver {
                               const List<Index>& wanted) const {
     const List<Index> trained = trained_classes(job_.data, train, "Logistic");
     List<LinearFit> fits;
-    if (is_wide(train.size())) fits = solve_by_rows(train, own, wanted);
+    if (products_ && products_->pays(train.size()))
+      fits = solve_by_rows(train, own, wanted, &*products_);
+    if (fits.empty() && is_wide(train.size())) fits = solve_by_rows(train, own, wanted, nullptr);
     if (fits.empty())
       fits = solve_path({job_.data, own, trained, job_.executor}, train,
                         job_.preparation.standardize, wanted);
@@ -175,20 +220,24 @@ class LogisticSolver {
   }
 
   /// No fits if the products of the rows are not accurate enough for them all.
-  List<LinearFit> solve_by_rows(const Sample& train, const Scaling& own,
-                                const List<Index>& wanted) const {
+  List<LinearFit> solve_by_rows(const Sample& sample, const Scaling& own, const List<Index>& wanted,
+                                const WholeProducts<Dense>* whole) const {
     const Data& data = job_.data;
+    const DistinctRows<Dense> distinct(data, sample);
+    const Sample& train = distinct.rows;
     const RowCoordinates<Dense> space(
-        {data.x(), train, own, penalty_factors(own, own, job_.preparation.standardize)},
+        {data.x(), train, own, penalty_factors(own, own, job_.preparation.standardize)}, whole,
         job_.executor);
     if (!space.sound()) return {};
     const auto reduced =
         classification(space.coordinates(), map(train, [&](Row row) { return data.class_of(row); }))
-            .with_weights(map(train, [&](Row row) { return data.weight(row); }));
+            .with_weights(distinct.weights);
     const Sample rows = reduced.all_rows();
     const Scaling basis = scaling_of(reduced, rows, job_.executor);
-    List<LinearFit> fits = solve_path({reduced, basis, sequence(reduced.classes()), job_.executor},
-                                      rows, false, wanted);
+    LogisticRows<Dense> loss(reduced, basis, sequence(reduced.classes()), job_.executor);
+    // A diagonal then does well, while the Hessian of separable rows changes until the end.
+    if (space.nearly_orthogonal()) loss.expect_hessians(3);
+    List<LinearFit> fits = solve_path(std::move(loss), rows, false, wanted);
     for (LinearFit& fit : fits) {
       if (fit.error.empty())
         fit.theta =
@@ -218,9 +267,11 @@ class LogisticSolver {
 
   Job<Classification> job_;
   List<Anchor<Dense>> anchors_;
+  bool guided_ = false;
   Sample rows_ = {};
   List<Row> place_of_row_ = {};  ///< In rows_, or -1.
   std::optional<LogisticRows<Dense>> loss_ = {};
+  std::optional<WholeProducts<Dense>> products_ = {};  ///< Of wide data.
 };
 
 }  // namespace foldwise::detail

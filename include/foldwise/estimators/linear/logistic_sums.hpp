@@ -17,6 +17,10 @@ struct LossQuery {
   bool curvature = false;         ///< Whether to sum the Hessian too.
   bool loss = true;               ///< Whether to sum the loss itself.
   bool left_out = false;          ///< Sums the rows of no copies instead, and neglects none.
+  ColumnsOf<float> bends = {};    ///< If any, a rough pass adds each row's curvature to them.
+  /// If any, an exact pass leaves each row's slopes here. A rough one takes θ for a short step from
+  /// where they were found, and sums only what that adds to the gradient.
+  ColumnsOf<float> slopes = {};
 };
 
 /// The rows of a dataset as the log-loss sees them.
@@ -28,9 +32,27 @@ struct LogisticData {
   List<Index> gap_columns = {};  ///< Where a query may fill gaps its own way.
   KeptDesign<> kept = {};
   double unit = 1;  ///< Weights are summed in this unit, to stay within the range of float.
+  /// Margins are taken relative to the first class, which then needs no products. Its gradient is
+  /// what the others leave, and so is lost to rounding if it is tiny and nothing else holds θ.
+  bool relative = false;
 
   Index width() const { return data.columns() + 1; }
   Index size() const { return width() * margins; }
+
+  template <std::floating_point Scalar>
+  void load(DesignBlock<Scalar>& design, Span<Row> rows, Index first) const {
+    const auto block = [&](Index start) {
+      start = std::min(start, rows.size());
+      return rows.slice(start, std::min(design.most_rows, rows.size() - start));
+    };
+    const Span<Row> these = block(first);
+    const Span<Row> next = block(first + design.most_rows);
+    if constexpr (std::same_as<Scalar, float>) {
+      const ColumnsOf<float> columns = kept.find(these);
+      if (columns.count > 0) return design.take(columns, these.size(), kept.find(next));
+    }
+    design.load(data.x(), basis, these, next);
+  }
 };
 
 /// Each query's loss, gradient and perhaps Hessian over a stripe of rows. All queries advance in
@@ -38,6 +60,21 @@ struct LogisticData {
 template <std::floating_point Scalar>
 class LogisticSums {
  public:
+  /// The columns of θ for a pass, side by side.
+  static List<Scalar> thetas_of(const LogisticData& problem, Span<LossQuery> queries) {
+    const Index width = problem.width();
+    List<Scalar> thetas(queries.size() * problem.size());
+    Scalar* to = thetas.data();
+    for (Index k = Index{problem.relative}; k < problem.margins; ++k) {
+      for (const LossQuery& query : queries) {
+        const double* theta = query.theta->data();
+        for (Index j = 0; j < width; ++j)
+          *to++ = static_cast<Scalar>(theta[k * width + j] - (problem.relative ? theta[j] : 0));
+      }
+    }
+    return thetas;
+  }
+
   /// `start` is the place of the stripe in the pass.
   LogisticSums(const LogisticData& problem, Span<LossQuery> queries, const Scalar* thetas,
                Span<Row> rows, Index start)
@@ -50,24 +87,24 @@ class LogisticSums {
     const bool any_curvature = std::ranges::any_of(queries, &LossQuery::curvature);
     DesignBlock<Scalar> design(rows.size(), problem.width(), gradients_.columns());
     PanelOf<Scalar> margins(std::min(rows.size(), block_rows), gradients_.columns());
-    const auto block = [&](Index first) {
-      first = std::min(first, rows.size());
-      return rows.slice(first, std::min(block_rows, rows.size() - first));
-    };
+    const Index skipped = problem.relative ? queries.size() : 0;
+    const Index multiplied = margins.columns() - skipped;
     ByRow by_row;
     for (Index first = 0; first < rows.size(); first += block_rows) {
-      load(design, block(first), block(first + block_rows));
-      describe(block(first), design.height(), by_row);
+      problem.load(design, rows, first);
+      describe(rows.slice(first, design.rows()), design.height(), by_row);
       if (any_curvature) design.measure_rows(by_row.sizes);
       margins.set_rows(design.rows());
-      design.multiply(thetas, margins.all());
+      for (Index q = 0; q < skipped; ++q) margins.fill(q, 0);
+      design.multiply(thetas, margins.slice(skipped, multiplied));
       for (Index q = 0; q < queries.size(); ++q) {
-        const ColumnsOf<Scalar> own = margins.slice(q * problem.margins, problem.margins);
+        const ColumnsOf<Scalar> own = columns_of(q, margins);
         const Scalar* weights = count(queries[q], start + first, own.height, by_row);
-        add_loss(q, queries[q], own, weights, by_row);
+        add_loss(q, queries[q], start + first, own, weights, by_row);
         if (queries[q].curvature) add_curvature(q, queries[q], own, weights, by_row, design);
       }
-      design.add_gradients(margins.all(), gradients_.all());
+      design.add_gradients(margins.slice(skipped, multiplied),
+                           gradients_.slice(skipped, multiplied));
     }
   }
 
@@ -77,9 +114,10 @@ class LogisticSums {
     const Index width = problem_->width();
     const double unit = problem_->unit;
     loss += unit * losses_[q];
-    for (Index k = 0; k < problem_->margins; ++k) {
-      const double* sums = gradients_[q * problem_->margins + k];
+    for (Index k = Index{problem_->relative}; k < problem_->margins; ++k) {
+      const double* sums = columns_of(q, gradients_)[k];
       for (Index j = 0; j < width; ++j) gradient[k * width + j] += unit * sums[j];
+      for (Index j = 0; problem_->relative && j < width; ++j) gradient[j] -= unit * sums[j];
     }
     for (Index j = 0; j < grams.cols(); ++j) {
       const Scalar* sums = grams_[q][j % grams_[q].columns()];
@@ -114,12 +152,10 @@ class LogisticSums {
     return std::all_of(theta, theta + problem_->size(), zero) ? 1 : class_pairs(problem_->margins);
   }
 
-  void load(DesignBlock<Scalar>& design, Span<Row> rows, Span<Row> next) const {
-    if constexpr (std::same_as<Scalar, float>) {
-      const ColumnsOf<float> kept = problem_->kept.find(rows);
-      if (kept.count > 0) return design.take(kept, rows.size(), problem_->kept.find(next));
-    }
-    design.load(problem_->data.x(), problem_->basis, rows, next);
+  /// Columns lie class by class. These are query q's.
+  template <std::floating_point Any>
+  ColumnsOf<Any> columns_of(Index q, const PanelOf<Any>& panel) const {
+    return {panel[q], panel.height(), panel.all().stride * losses_.size(), problem_->margins};
   }
 
   void describe(Span<Row> rows, Index height, ByRow& by_row) const {
@@ -152,8 +188,8 @@ class LogisticSums {
   }
 
   /// Replaces the margins by the loss's slopes.
-  void add_loss(Index q, const LossQuery& query, ColumnsOf<Scalar> margins, const Scalar* weights,
-                const ByRow& by_row) {
+  void add_loss(Index q, const LossQuery& query, Index place, ColumnsOf<Scalar> margins,
+                const Scalar* weights, const ByRow& by_row) {
     const Span<Cell> gaps = query.fills != nullptr ? by_row.gaps : Span<Cell>();
     for (Index k = 0; k < margins.count; ++k) {
       const double* coefficients = query.theta->data() + k * problem_->width() + 1;
@@ -161,9 +197,21 @@ class LogisticSums {
         margins[k][gap.row] +=
             static_cast<Scalar>(query.fills[gap.column] * coefficients[gap.column]);
     }
-    losses_[q] += log_loss_and_slopes(margins, by_row.classes, weights, query.loss);
+    if (std::same_as<Scalar, double> || query.slopes.count == 0)
+      losses_[q] += log_loss_and_slopes(margins, by_row.classes, weights, query.loss);
+    if constexpr (std::same_as<Scalar, float>) {
+      if (query.slopes.count > 0)
+        change_slopes(margins, query.slopes.rows(place, margins.height), by_row.classes, weights);
+      if (query.bends.count > 0)
+        add_bends(margins, weights, query.bends.rows(place, margins.height));
+    } else {
+      for (Index k = 0; k < query.slopes.count; ++k) {
+        for (Index i = 0; i < margins.height; i += P::size)
+          store_as_floats(P::load(margins[k] + i), query.slopes[k] + place + i);
+      }
+    }
     for (Index k = 0; k < margins.count; ++k) {
-      double* gradient = gradients_[q * margins.count + k] + 1;
+      double* gradient = columns_of(q, gradients_)[k] + 1;
       for (const Cell gap : gaps)
         gradient[gap.column] += query.fills[gap.column] * margins[k][gap.row];
     }

@@ -56,6 +56,9 @@ class QuasiNewton {
 
   void start_at(VectorOf<Dense> theta) { trial_ = std::move(theta); }
   void ask_for_hessian() { wants_hessian_ = true; }
+  /// Says that exact values cost little more than rough ones, once there is one close by.
+  void finish_early() { early_ = true; }
+  void tighten(double factor) { tolerance_ = tolerance / std::max(1.0, factor); }
   void ask_for_exact() { careful_ = true; }
 
   /// A Hessian for the next aim(). One of other rows only guides: it may hide a direction in which
@@ -64,6 +67,15 @@ class QuasiNewton {
     curvature_ = std::move(curvature);
     own_curvature_ = of_these_rows;
     age_ = 0;
+  }
+
+  /// Steers by `guide` from here on, unless the search has a Hessian of its own.
+  void follow(std::shared_ptr<const Guide<Dense>> guide) {
+    if (curvature_) return;
+    guide_ = std::move(guide);
+    secants_ = {};
+    age_ = 0;
+    factor();
   }
 
   /// Another point for the next aim() to start from.
@@ -84,23 +96,29 @@ class QuasiNewton {
   /// correct it.
   void aim(VectorOf<Dense> penalty, std::shared_ptr<const Preconditioner<Dense>> factored = nullptr,
            Secants<Dense> secants = {}) {
+    if (!curvature_ && penalty_.size() > 0) {
+      // What a stand-in lacks is much the same under the next penalty.
+      secants = std::move(secants_);
+      secants.add_penalty(penalty - penalty_);
+    }
     penalty_ = std::move(penalty);
-    converged_ = broken_ = finishing_ = based_ = false;
+    converged_ = broken_ = finishing_ = based_ = slid_ = false;
     evaluations_ = setbacks_ = inferred_ = 0;
     age_ = 0;
     secants_ = std::move(secants);
+    const bool newton = factored != nullptr && known_.size() == 1;
     preconditioner_ = std::move(factored);
     const bool had_hessian = curvature_ != nullptr;
     if (!preconditioner_) factor();
-    if (known_.empty() || !had_hessian) return;
-    if (curvature_) {
-      step_from_known();
+    if (known_.empty()) return;
+    if (curvature_ || !had_hessian) {
+      step_from_known(newton);
     } else {
       trial_ = known_.back().theta;
     }
     // Such a penalty would swamp the objective until its coefficient is exactly zero.
     for (Index j = 0; j < trial_.size(); ++j) {
-      if (penalty_[j] < 1e70) continue;
+      if (!is_pinned(penalty_[j])) continue;
       based_ = based_ && std::abs(here_.theta[j]) < 1e-60;
       trial_[j] = 0;
     }
@@ -111,11 +129,11 @@ class QuasiNewton {
     ++evaluations_;
     const bool infer = !wants_loss();
     if (infer) {
-      at.loss = here_.loss + (at.gradient + here_.gradient).dot(at.theta - here_.theta) / 2;
+      at.loss = loss_near(here_, at);
       ++inferred_;
     }
     const double value = objective(at);
-    if (based_ && !has_fallen(value, at)) return backtrack(value);
+    if (based_ && !has_fallen(value, at)) return slid_ ? look_again() : backtrack(value);
     if (!is_finite(value)) return start_again();
 
     const bool stepped = based_ && is_finite(value_);
@@ -123,9 +141,9 @@ class QuasiNewton {
     // Between a rough gradient and an exact one, a short step shows mostly rounding.
     const bool comparable = at.exact == here_.exact || length_ > 1e-4;
     const bool fresh = at.curvature != nullptr;
-    if (stepped && comparable && !fresh && !guessed_) remember_step_to(at);
+    slid_ = stepped && comparable && !fresh && !guessed_ && learn_from_step(at);
     move_to(std::move(at));
-    exact_value_ = here_.exact && !infer;
+    exact_value_ = here_.exact && !infer && !slid_;
     if (fresh) {
       use(here_.curvature, true);
       secants_ = {};
@@ -148,7 +166,8 @@ class QuasiNewton {
   static constexpr Index most_setbacks = 8;  ///< Before rough values are given up.
   static constexpr Index most_known = 6;
 
-  void step_from_known() {
+  /// `newton` says that the Hessian is that of the known point, so the step squares the distance.
+  void step_from_known(bool newton) {
     move_to(known_.back());
     exact_value_ = false;
     find_direction();
@@ -160,7 +179,8 @@ class QuasiNewton {
       VectorOf<Dense> guess = extrapolate(known_, penalty_, solve) - here_.theta;
       if (guess.dot(gradient_) < 0) set_direction(std::move(guess));
     }
-    step_forward(length_ * guess_rate_);
+    if (newton) rate_ = std::min(1.0, 3 * length_);
+    step_forward(length_ * (newton ? std::min(rate_, guess_rate_) : guess_rate_));
   }
 
   /// Armijo's rule, with room for the rounding of the margins.
@@ -170,11 +190,26 @@ class QuasiNewton {
     return value <= value_ + 1e-4 * step_ * slope_ + slack * value_;
   }
 
-  void remember_step_to(const Evaluation<Dense>& at) {
+  /// A stand-in for the Hessian only guesses how far to go. Along a short step the gradient changes
+  /// evenly, so `at` then slides to the lowest point, as in conjugate gradients. True if it did.
+  bool learn_from_step(Evaluation<Dense>& at) {
     VectorOf<Dense> step = at.theta - here_.theta;
     VectorOf<Dense> change = at.gradient - here_.gradient + penalty_.cwiseProduct(step);
-    secants_.remember(std::move(step), preconditioner_->balanced(std::move(change)));
-    if (preconditioner_->diagonal() || length_ > 0.5) secants_.rescale(*preconditioner_);
+    const double best = -gradient_.dot(step) / change.dot(step);
+    const bool stands_in = preconditioner_->stands_in();
+    const bool slides = stands_in && at.exact == here_.exact && best > 0.2 && best < 4 &&
+                        step.norm() < 0.3 && setbacks_ < 3;
+    secants_.remember(std::move(step), preconditioner_->balanced(std::move(change)),
+                      guide_ && stands_in ? 6 : secants_.most);
+    if (slides) {
+      at = between(here_, at, best);
+      secants_.stretch(best);
+    } else if (stands_in || length_ > 0.5) {
+      secants_.rescale(*preconditioner_);
+    } else if (best > 2) {
+      secants_.lengthen(*preconditioner_);
+    }
+    return slides;
   }
 
   void measure_rate(double ratio) {
@@ -205,7 +240,8 @@ class QuasiNewton {
       curvature_ = nullptr;
     }
     preconditioner_ =
-        std::make_shared<const Preconditioner<Dense>>(flat_curvature_, penalty_, margins_);
+        guide_ ? std::make_shared<const Preconditioner<Dense>>(guide_, penalty_)
+               : std::make_shared<const Preconditioner<Dense>>(flat_curvature_, penalty_, margins_);
   }
 
   void find_direction() {
@@ -218,11 +254,24 @@ class QuasiNewton {
     slope_ = gradient_.dot(direction_);
     // A diagonal knows nothing of correlated columns, so its steps understate the distance left.
     length_ = direction_.norm() * (preconditioner_->diagonal() ? 10 : 1);
+    const bool sure = !preconditioner_->stands_in() || (guide_ && guide_->vetted);
+    doubt_ = sure || length_ == 0 ? 0 : farthest() / length_;
   }
 
-  /// The last step is taken unseen, and leaves about `rate_` of its own length to go.
+  /// How far away the solution is if the loss has no curvature to add to the penalty. One that is
+  /// too weak to be seen beside the gradient's rounding gives no bound.
+  double farthest() const {
+    double squares = 0;
+    for (Index j = 0; j < penalty_.size(); ++j)
+      squares += penalty_[j] > 5e-7 * flat_curvature_ ? square(gradient_[j] / penalty_[j]) : 0;
+    return std::sqrt(squares);
+  }
+
+  /// The last step is taken unseen, and leaves about `rate_` of its own length to go. Even at
+  /// worst, the solution must be within ten times the tolerance.
   bool would_be_last(double length) const {
-    return length * std::clamp(3 * rate_, 0.1, 1.0) <= tolerance;
+    const double left = preconditioner_->stands_in() ? 1 : std::clamp(3 * rate_, 0.1, 1.0);
+    return length * std::max(left, doubt_ / 10) <= tolerance_;
   }
 
   /// Curvature can fall by orders over a long way, and an old Hessian then makes steps look short.
@@ -260,7 +309,8 @@ class QuasiNewton {
     trial_ = here_.theta + direction_;
     // Float resolves no smaller gain.
     const bool lost = is_finite(value_) && gain() <= (rate_ > 0.5 ? 1e-12 : 1e-14);
-    const bool ending = would_be_last(expected) || lost;
+    const bool close = early_ && !curvature_ && expected < 3e-5;
+    const bool ending = would_be_last(expected) || lost || close;
     if (ending && !trusts_hessian()) wants_hessian_ = true;
     if (ending && !finishing_) age_ = 0;
     finishing_ = finishing_ || (ending && !wants_hessian_);
@@ -272,6 +322,13 @@ class QuasiNewton {
     const double lowest = -slope_ * step_ * step_ / (2 * (value - value_ - slope_ * step_));
     step_ = is_finite(lowest) ? std::clamp(lowest, step_ / 10, step_ / 2) : step_ / 10;
     trial_ = here_.theta + step_ * direction_;
+  }
+
+  /// An interpolation has misled, so the point itself is evaluated.
+  void look_again() {
+    ++setbacks_;
+    trial_ = here_.theta;
+    based_ = false;
   }
 
   /// Goes back to the last good point, and takes only exact values from there on.
@@ -292,11 +349,14 @@ class QuasiNewton {
   List<Evaluation<Dense>> known_ = {};
   std::shared_ptr<const Curvature<Dense>> curvature_ = nullptr;
   std::shared_ptr<const Preconditioner<Dense>> preconditioner_ = nullptr;
+  std::shared_ptr<const Guide<Dense>> guide_ = nullptr;
   Secants<Dense> secants_ = {};
+  double tolerance_ = tolerance;
   double value_ = 0;
   double slope_ = 0;
   double step_ = 0;           ///< The share of direction_ that the trial takes.
   double length_ = 0;         ///< Of direction_.
+  double doubt_ = 0;          ///< At worst, the solution is this many times length_ away.
   double rate_ = 1;           ///< The last step's length over that of the one before.
   double guess_rate_ = 0.02;  ///< The same, after an extrapolation.
   Index evaluations_ = 0;
@@ -307,6 +367,8 @@ class QuasiNewton {
   bool based_ = false;  ///< Whether the trial is a step from here_.
   bool exact_value_ = false;
   bool guessed_ = false;  ///< The trial is an extrapolation.
+  bool slid_ = false;     ///< here_ is an interpolation.
+  bool early_ = false;    ///< See finish_early().
   bool wants_hessian_ = false;
   bool finishing_ = false;  ///< The next step may be the last.
   bool careful_ = false;    ///< Takes only exact values.

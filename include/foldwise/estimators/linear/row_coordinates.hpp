@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "foldwise/core/numeric/plain_cholesky.hpp"
-#include "foldwise/estimators/linear/wide_rows.hpp"
+#include "foldwise/estimators/linear/whole_products.hpp"
 
 namespace foldwise::detail {
 
@@ -13,9 +13,15 @@ namespace foldwise::detail {
 template <class Dense = Matrix>
 class RowCoordinates {
  public:
-  RowCoordinates(WideRows<Dense> rows, const Executor& executor)
+  /// The products come from `whole`, unless that is null.
+  RowCoordinates(WideRows<Dense> rows, const WholeProducts<Dense>* whole, const Executor& executor)
       : rows_(std::move(rows)), products_(rows_.size()), lifts_(rows_.size()) {
-    rows_.add_products(products_.lower(), executor);
+    if (whole != nullptr) {
+      rows_.centre_on(whole->centre());
+      error_ = whole->write(rows_, products_.lower());
+    } else {
+      rows_.add_products(products_.lower(), executor);
+    }
     // Centred rows are dependent, so each is lifted a little into a direction of its own.
     for (Index i = 0; i < rows_.size(); ++i)
       products_(i, i) += lifts_[i] = 1e-12 * products_(i, i) + 1e-290;
@@ -23,6 +29,14 @@ class RowCoordinates {
   }
 
   bool sound() const { return sound_; }
+
+  /// Whether a typical row lies mostly outside the span of those before it.
+  bool nearly_orthogonal() const {
+    const Index middle = rows_.size() / 2;
+    double inside = 0;
+    for (Index j = 0; j < middle; ++j) inside += square(products_(middle, j));
+    return inside < square(products_(middle, middle));
+  }
 
   /// L, with a row per row.
   Dense coordinates() const {
@@ -32,7 +46,8 @@ class RowCoordinates {
     return lower;
   }
 
-  /// θ in the basis, from an intercept and γ per margin. Empty if the fit leans on the lifts.
+  /// θ in the basis, from an intercept and γ per margin. Empty if the fit leans on the lifts, or
+  /// on the rounding of the products.
   Dense expand(const Dense& reduced) const {
     const Index size = rows_.size();
     Panel amounts(size, reduced.cols());
@@ -42,6 +57,7 @@ class RowCoordinates {
         for (Index i = j; i < size; ++i) a[i] += products_(i, j) * reduced(j + 1, k);
       }
       products_.solve(a);
+      if (!(error_ * a.norm() < 1e-6)) return {};
       for (Index i = 0; i < size; ++i) {
         if (!(std::abs(a[i]) * lifts_[i] < 1e-8)) return {};
       }
@@ -56,6 +72,7 @@ class RowCoordinates {
   WideRows<Dense> rows_;
   PlainCholesky<typename Dense::Scalar> products_;
   List<double> lifts_;
+  double error_ = 0;
   bool sound_ = false;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "foldwise/estimators/linear/curvature.hpp"
@@ -10,10 +11,12 @@ namespace foldwise::detail {
 template <class Dense = Matrix>
 class Secants {
  public:
-  void remember(VectorOf<Dense> step, VectorOf<Dense> change) {
+  static constexpr Index most = 20;
+
+  void remember(VectorOf<Dense> step, VectorOf<Dense> change, Index room = most) {
     const double curvature = step.dot(change);
     if (!(curvature > 0)) return;
-    if (pairs_.size() == most) pairs_.erase(pairs_.begin());
+    while (pairs_.size() >= room) pairs_.erase(pairs_.begin());
     pairs_.push_back({std::move(step), std::move(change), curvature});
   }
 
@@ -22,6 +25,23 @@ class Secants {
     if (pairs_.empty()) return;
     const Pair& last = pairs_.back();
     scale_ = last.curvature / last.change.dot(preconditioner.solve(last.change));
+  }
+
+  /// The same, but only if the Hessian has more curvature than the loss now has.
+  void lengthen(const Preconditioner<Dense>& preconditioner) {
+    const double before = scale_;
+    rescale(preconditioner);
+    scale_ = std::max(scale_, before);
+  }
+
+  void stretch(double factor) { scale_ *= factor; }
+
+  /// Makes them those of an objective whose penalty has risen by `rise`.
+  void add_penalty(const VectorOf<Dense>& rise) {
+    for (Pair& pair : std::exchange(pairs_, {})) {
+      pair.change += rise.cwiseProduct(pair.step);
+      remember(std::move(pair.step), std::move(pair.change));
+    }
   }
 
   /// The two-loop recursion.
@@ -44,7 +64,6 @@ class Secants {
     double curvature = 0;
   };
 
-  static constexpr Index most = 20;
   List<Pair> pairs_ = {};
   double scale_ = 1;
 };

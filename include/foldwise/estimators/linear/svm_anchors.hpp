@@ -6,10 +6,10 @@
 
 #include "foldwise/core/job.hpp"
 #include "foldwise/core/numeric/moments.hpp"
-#include "foldwise/estimators/linear/centring.hpp"
+#include "foldwise/estimators/linear/bulks.hpp"
+#include "foldwise/estimators/linear/distinct_rows.hpp"
 #include "foldwise/estimators/linear/hinge_path.hpp"
 #include "foldwise/estimators/linear/linear_fit.hpp"
-#include "foldwise/estimators/linear/svm_sample.hpp"
 
 namespace foldwise::detail {
 
@@ -23,30 +23,24 @@ class SvmAnchors {
   using Vector = VectorOf<Dense>;
 
  public:
-  SvmAnchors(const Job<Classification>& job, const List<double>& cs, const Centring& centring)
+  SvmAnchors(const Job<Classification>& job, const List<double>& cs, const Bulks& bulks)
       : job_(job), cs_(cs) {
     const Data& data = job.data;
     const Index margins = Predictions::margin_columns(data.classes());
     if (job.demand.splits < 3 || margins * (cs.size() + 2) * data.rows() > Index{1} << 26) return;
     const Sample rows = data.weighted_rows(data.all_rows());
     if (data.columns() >= rows.size() || std::ranges::min(data.class_weights(rows)) == 0) return;
-    basis_ = centring(scaling_of(data, rows, job.executor));
+    basis_ = bulks.centred(scaling_of(data, rows, job.executor));
     deviations_ = basis_.deviation;
-    if (!job.preparation.standardize) basis_ = scaled_to_bulk(basis_, data.x(), rows);
+    basis_ = bulks.narrowed(basis_);
     factors_ = penalty_factors(basis_, basis_, job.preparation.standardize);
-    whole_ = SvmSample<Dense>(data, rows);
+    whole_ = DistinctRows<Dense>(data, rows);
     place_of_ = List<Row>(data.rows(), 0);
     for (Index i = 0; i < rows.size(); ++i) place_of_[rows[i]] = whole_.places[i];
     for (Index k = 0; k < margins; ++k)
       margins_.push_back(
           {{data.x(), basis_, whole_.rows, whole_.signs(data, margins == 1 ? 1 : k)}});
-    job.executor.for_each(margins, [&](Index k) {
-      HingePath<Dense> path(margins_[k].rows, whole_.weights, factors_, job.executor);
-      for (const double c : cs) {
-        path.solve(c);
-        margins_[k].points.push_back(path.point());
-      }
-    });
+    job.executor.for_each(margins, [&](Index k) { drop_anchors(margins_[k]); });
   }
 
   // The rows point to the basis.
@@ -114,6 +108,23 @@ class SvmAnchors {
     List<std::optional<HingePoint<Dense>>> points = {};  // By c.
   };
 
+  /// Goes from the middle c both ways, so that two threads can share the path.
+  void drop_anchors(Margin& margin) const {
+    margin.points.resize(cs_.size());
+    const Index middle = cs_.size() / 2;
+    HingePath<Dense> start(margin.rows, whole_.weights, factors_, job_.executor);
+    start.solve(cs_[middle]);
+    margin.points[middle] = start.point();
+    job_.executor.for_each(std::min<Index>(2, cs_.size() - 1), [&](Index up) {
+      HingePath<Dense> path = start;
+      const Index step = 2 * up - 1;
+      for (Index place = middle + step; place >= 0 && place < cs_.size(); place += step) {
+        path.solve(cs_[place]);
+        margin.points[place] = path.point();
+      }
+    });
+  }
+
   /// A split's penalty in the anchors' basis. A column that is constant in the split has a
   /// coefficient of zero under any penalty, so it keeps the one that it had.
   Vector factors_for(const Scaling& own) const {
@@ -141,7 +152,7 @@ class SvmAnchors {
   Scaling basis_;
   List<double> deviations_;
   Vector factors_;
-  SvmSample<Dense> whole_;
+  DistinctRows<Dense> whole_;
   List<Row> place_of_;  // By row of the data.
   List<Margin> margins_;
 };

@@ -15,8 +15,8 @@ template <class Dense = Matrix>
 class SvmSolver {
  public:
   /// `cs` is ascending.
-  SvmSolver(Job<Classification> job, List<double> cs, const Centring& centring)
-      : job_(std::move(job)), cs_(std::move(cs)), anchors_(job_, cs_, centring) {}
+  SvmSolver(Job<Classification> job, List<double> cs, const Bulks& bulks)
+      : job_(std::move(job)), cs_(std::move(cs)), bulks_(bulks), anchors_(job_, cs_, bulks) {}
 
   static Index together() { return 64; }
 
@@ -72,10 +72,9 @@ class SvmSolver {
   void solve_alone(const Sample& train, const List<Index>& trained, const Scaling& own,
                    const List<Index>& wanted, bool anchored, SvmPaths& paths) const {
     const Data& data = job_.data;
-    const SvmSample<Dense> sample(data, train);
-    const bool standardize = job_.preparation.standardize;
-    const Scaling basis = standardize ? own : scaled_to_bulk(own, data.x(), sample.rows);
-    const Vector factors = penalty_factors(basis, own, standardize);
+    const DistinctRows<Dense> sample(data, train);
+    const Scaling basis = bulks_.narrowed(own);
+    const Vector factors = penalty_factors(basis, own, job_.preparation.standardize);
     const List<double> cs = map(wanted, [&](Index place) { return cs_[place]; });
     std::optional<RowSpace<Dense>> space;
     if (data.columns() >= sample.rows.size())
@@ -98,6 +97,7 @@ class SvmSolver {
 
   Job<Classification> job_;
   List<double> cs_;
+  const Bulks& bulks_;
   SvmAnchors<Dense> anchors_;
 };
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "foldwise/core/numeric/test_panels.hpp"
-#include "foldwise/estimators/linear/centring.hpp"
+#include "foldwise/estimators/linear/bulks.hpp"
 #include "foldwise/estimators/linear/model.hpp"
 #include "foldwise/estimators/linear/split_scalings.hpp"
 
@@ -20,8 +20,8 @@ class LinearWork {
       : candidates_(std::move(candidates)),
         cs_(sorted_distinct(candidates_)),
         job_(std::move(job)),
-        centring_(job_),
-        solver_(job_, cs_, centring_) {}
+        bulks_(job_),
+        solver_(job_, cs_, bulks_) {}
 
   void answer(const Plan& plan, Outcome& outcome) const {
     answer_in_slices([this](const Plan& slice, Outcome& part) { answer_slice(slice, part); }, plan,
@@ -35,9 +35,10 @@ class LinearWork {
 
   void answer_slice(const Plan& plan, Outcome& outcome) const {
     List<Scaling> scalings(plan.size());
-    for_each_split_scaling(
-        job_.data, plan, job_.executor, outcome,
-        [&](Index split, Scaling scaling) { scalings[split] = centring_(std::move(scaling)); });
+    for_each_split_scaling(job_.data, plan, job_.executor, outcome,
+                           [&](Index split, Scaling scaling) {
+                             scalings[split] = bulks_.centred(std::move(scaling));
+                           });
     List<Index> splits = sequence(plan.size());
     std::erase_if(splits, [&](Index split) { return scalings[split].weight == 0; });
     const List<Index> wanted =
@@ -51,7 +52,12 @@ class LinearWork {
       const auto thetas = map(sequence(count), [&](Index i) {
         return collect(group[i], scalings[group[i]], wanted, fits[i], outcome);
       });
-      predict(plan, group, scalings, thetas, outcome);
+      // With many margins, reading the rows together matters less than sharing out the products.
+      const Index grain = thetas[0].size() > 2000 ? 1 : count;
+      job_.executor.for_ranges(count, grain, [&](Index start, Index some) {
+        predict(plan, group.slice(start, some), scalings,
+                Span<List<double>>(thetas).slice(start, some), outcome);
+      });
     });
   }
 
@@ -79,7 +85,7 @@ class LinearWork {
   }
 
   void predict(const Plan& plan, Span<Index> group, const List<Scaling>& scalings,
-               const List<List<double>>& thetas, Outcome& outcome) const {
+               Span<List<double>> thetas, Outcome& outcome) const {
     for_each_test_panel(plan, group, job_.executor, [&] {
       return [&, design = Panel(panel_rows, job_.data.columns() + 1),
               values = Panel(panel_rows, outcome.slots() * margins())](Index split, Index place,
@@ -98,7 +104,7 @@ class LinearWork {
   List<double> candidates_;
   List<double> cs_;
   Job<Classification> job_;
-  Centring centring_;
+  Bulks bulks_;
   Solver solver_;
 };
 

@@ -2,26 +2,24 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <cstdint>
 
 #include "foldwise/core/data.hpp"
-#include "foldwise/core/numeric/scaling.hpp"
 
 namespace foldwise::detail {
 
-/// The distinct rows of a sample, each with the weight of all that equal it. Equal rows reach the
-/// margin together, and one by one they would cost a pivot each.
+/// The distinct rows of a sample, each with the weight of all that equal it. Equal rows would reach
+/// an SVM's margin together and cost a pivot each, and they make the rows' products singular.
 template <class Dense = Matrix>
-class SvmSample {
+class DistinctRows {
  public:
   Sample rows = {};
   List<double> weights = {};
   List<Row> places = {};  ///< Where in `rows` each entry of the sample went.
 
-  SvmSample() = default;
+  DistinctRows() = default;
 
-  SvmSample(const Data& data, const Sample& sample) {
+  DistinctRows(const Data& data, const Sample& sample) {
     // Duplicates that are too few to show among a few hundred rows are not worth a search.
     Sample some;
     for (Index i = 0; i < sample.size(); i += 1 + sample.size() / 512) {
@@ -82,31 +80,5 @@ class SvmSample {
     return firsts;
   }
 };
-
-/// A few far values inflate a column's deviation, and then all the others look alike to the solver.
-/// Unscaled fits depend on those, so such a column is scaled by the geometric mean of its values'
-/// sizes instead, and one that is mostly a single value is centred on it. Neither changes an
-/// optimum.
-template <class Dense>
-Scaling scaled_to_bulk(Scaling basis, const Dense& x, const Sample& rows) {
-  List<double> some;
-  for (Index j = 0; j < basis.columns(); ++j) {
-    some.clear();
-    for (Index i = 0; i < rows.size(); i += 1 + rows.size() / 32)
-      some.push_back(basis.filled(x(rows[i], j), j));
-    // A gap stands for the centre, which must then stay the mean.
-    for (const double value : {some.front(), some.back()}) {
-      if (!basis.gaps && 2 * std::ranges::count(some, value) > some.size()) basis.mean[j] = value;
-    }
-    std::erase(some, basis.mean[j]);
-    if (some.empty()) continue;
-    double exponents = 0;
-    for (const double value : some) exponents += std::ilogb(value - basis.mean[j]);
-    const double bulk = std::exp2(exponents / real(some.size()));
-    double& scale = basis.deviation[j];
-    if (scale > 100 * bulk) scale = std::max(bulk, 1e-15 * scale);
-  }
-  return basis;
-}
 
 }  // namespace foldwise::detail
