@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 
 #include "foldwise/core/executor.hpp"
 #include "foldwise/core/numeric/outer_products.hpp"
@@ -11,15 +12,18 @@
 namespace foldwise::detail {
 
 /// Adds the dot products of four columns with Width columns of b. Only the first `live` are kept.
-template <int Width>
-[[gnu::always_inline]] inline void cross_tile(const double* const (&left)[4], Index live,
-                                              const Columns& b, double* out, Index out_stride) {
-  Doubles sums[static_cast<std::size_t>(Width)][4] = {};
-  for (Index row = 0; row < b.height; row += Doubles::size) {
-    Doubles right[static_cast<std::size_t>(Width)];
+/// The totals are in double: where terms all but cancel, a running sum in float would lose them.
+template <int Width, std::floating_point Scalar>
+[[gnu::always_inline]] inline void cross_tile(const Scalar* const (&left)[4], Index live,
+                                              const ColumnsOf<Scalar>& b, double* out,
+                                              Index out_stride) {
+  using P = Pack<Scalar>;
+  P sums[static_cast<std::size_t>(Width)][4] = {};
+  for (Index row = 0; row < b.height; row += P::size) {
+    P right[static_cast<std::size_t>(Width)];
     unrolled<Width>([&](Index j) { right[j] = load_once(b[j] + row); });
     unrolled<4>([&](Index i) {
-      const Doubles values = load_once(left[i] + row);
+      const P values = load_once(left[i] + row);
       unrolled<Width>([&](Index j) { sums[j][i] = mul_add(values, right[j], sums[j][i]); });
     });
   }
@@ -31,9 +35,10 @@ template <int Width>
   });
 }
 
-/// The same with every column of b, whose height need only be a multiple of 4.
-[[gnu::always_inline]] inline void cross_strip(const double* const (&left)[4], Index live,
-                                               Columns b, double* out, Index out_stride) {
+/// The same with every column of b, whose height need only be a whole number of packs.
+template <std::floating_point Scalar>
+[[gnu::always_inline]] inline void cross_strip(const Scalar* const (&left)[4], Index live,
+                                               ColumnsOf<Scalar> b, double* out, Index out_stride) {
   while (b.count > 0) {
     const Index width = b.count == 4 ? 2 : std::min<Index>(b.count, 3);
     if (width == 1) {
@@ -77,21 +82,27 @@ inline Index cached_columns(Columns a) {
   return std::clamp<Index>((Index{1} << 15) / a.stride, 32, 128);
 }
 
-/// The lower triangle of a aᵀ, with zeros above it. `rows` leaves out the padding.
-inline Matrix gram_of_rows(Columns a, Index rows, const Executor& executor = {}) {
-  const Panel sums(rows, rows);
-  for (Index j = 0; j < rows; ++j) sums.fill(j, 0);
+/// Adds a aᵀ to the lower triangle of `sums`, which has a column per row of a.
+inline void add_row_products(Columns a, Columns sums, const Executor& executor) {
+  const Index rows = sums.count;
   const Index block = cached_columns(a);
   for (Index first = 0; first < a.count; first += block) {
-    executor.for_ranges(rows, 48, [&](Index top, Index count) {
+    executor.parallel_if(rows > 256).for_ranges(rows, 96, [&](Index top, Index count) {
       const Columns below{a[first] + top, round_up(rows, Doubles::size) - top, a.stride,
                           std::min(block, a.count - first)};
       Prefetch none;
       outer_products<double>(below, {below.data, a.stride, 1},
-                             {sums[top] + top, below.height, sums.all().stride, count},
-                             Into::add_lower, none);
+                             {sums[top] + top, below.height, sums.stride, count}, Into::add_lower,
+                             none);
     });
   }
+}
+
+/// The lower triangle of a aᵀ, with zeros above it. `rows` leaves out the padding.
+inline Matrix gram_of_rows(Columns a, Index rows, const Executor& executor = {}) {
+  const Panel sums(rows, rows);
+  for (Index j = 0; j < rows; ++j) sums.fill(j, 0);
+  add_row_products(a, sums.all(), executor);
   Matrix gram(rows, rows);
   for (Index j = 0; j < rows; ++j) {
     std::copy(sums[j] + j, sums[j] + rows, std::fill_n(&gram(0, j), j, 0.0));

@@ -5,7 +5,7 @@
 #include <concepts>
 #include <utility>
 
-#include "foldwise/core/numeric/outer_products.hpp"
+#include "foldwise/core/numeric/products.hpp"
 #include "foldwise/estimators/linear/linear_fit.hpp"
 
 namespace foldwise::detail {
@@ -58,17 +58,14 @@ class DesignBlock {
                    ahead_);
   }
 
-  /// gradients += Zᵀ slopes. The terms all but cancel, so a running sum in float would lose them.
+  /// gradients += Zᵀ slopes.
   void add_gradients(ColumnsOf<Scalar> slopes, Columns gradients) {
     vectorized([=, this, z = by_column_]() __attribute__((always_inline)) {
       for (Index j = 0; j < width_; j += 4) {
         for (Index k = 0; j % 16 == 0 && k < slopes.count; k += 6) ahead_.some();
-        const Columns out = gradients.rows(j, 4);
-        Index k = 0;
-        for (; k + 3 <= slopes.count && k + 4 != slopes.count; k += 3)
-          add_dots<3>(z.slice(j, 4), slopes, out, k);
-        for (; k + 2 <= slopes.count; k += 2) add_dots<2>(z.slice(j, 4), slopes, out, k);
-        if (k < slopes.count) add_dots<1>(z.slice(j, 4), slopes, out, k);
+        const Scalar* const four[] = {z[j], z[j + 1], z[j + 2], z[j + 3]};
+        cross_strip(four, 4, {slopes.data, z.height, slopes.stride, slopes.count},
+                    gradients.data + j, gradients.stride);
       }
     });
   }
@@ -109,26 +106,6 @@ class DesignBlock {
 
  private:
   using P = Pack<Scalar>;
-
-  /// Adds the products of four columns with Count columns of `slopes`, from `first` on.
-  template <std::size_t Count>
-  [[gnu::always_inline]] static void add_dots(const ColumnsOf<Scalar>& four,
-                                              const ColumnsOf<Scalar>& slopes, const Columns& out,
-                                              Index first) {
-    P sums[Count][4] = {};
-    for (Index i = 0; i < four.height; i += P::size) {
-      P right[Count];
-      unrolled<Count>([&](Index k) { right[k] = load_once(slopes[first + k] + i); });
-      unrolled<4>([&](Index j) {
-        const P left = load_once(four[j] + i);
-        unrolled<Count>([&](Index k) { sums[k][j] = mul_add(left, right[k], sums[k][j]); });
-      });
-    }
-    unrolled<Count>([&](Index k) {
-      double* to = out[first + k];
-      (Doubles::load(to) + sums_of(sums[k][0], sums[k][1], sums[k][2], sums[k][3])).store(to);
-    });
-  }
 
   void transpose() {
     if (std::exchange(transposed_, true)) return;

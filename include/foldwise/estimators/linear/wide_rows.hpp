@@ -5,7 +5,7 @@
 #include <concepts>
 #include <utility>
 
-#include "foldwise/core/executor.hpp"
+#include "foldwise/core/numeric/products.hpp"
 #include "foldwise/estimators/linear/linear_fit.hpp"
 
 namespace foldwise::detail {
@@ -34,15 +34,8 @@ class WideRows {
 
   /// Adds XXᵀ to the lower triangle of `products`.
   void add_products(Columns products, const Executor& executor) const {
-    const Index height = round_up(size(), Doubles::size);
     for_each_slab(rows_, [&](Index, Columns slab) {
-      executor.parallel_if(size() > 256).for_ranges(size(), 96, [&](Index start, Index count) {
-        const Columns below{slab.data + start, height - start, slab.stride, slab.count};
-        Prefetch none;
-        outer_products<double>(below, {below.data, below.stride, 1},
-                               {products[start] + start, below.height, products.stride, count},
-                               Into::add_lower, none);
-      });
+      add_row_products(slab, products.slice(0, size()), executor);
     });
   }
 
