@@ -55,21 +55,16 @@ void gaps(benchmark::State& state, T, const fw::AnyEstimator<T>& estimator, bool
   state.counters["ratio"] = least[0] / least[1];
 }
 
-void usual_table(benchmark::internal::Benchmark* each) {
-  each->ArgNames({"percent", "categorical"})->Args({3, 2});
+void tables(benchmark::internal::Benchmark* each) {
+  each->ArgNames({"percent", "categorical"})->ArgsProduct({{3, 20, 60}, {2, 0}});
   each->UseManualTime()->Iterations(5)->Unit(benchmark::kMillisecond);
 }
-void more_tables(benchmark::internal::Benchmark* each) {
-  usual_table(each);
-  each->Args({5, 2})->Args({20, 2})->Args({60, 2});
-  each->Args({3, 0})->Args({5, 0})->Args({20, 0})->Args({60, 0});
-}
 
-BENCHMARK_CAPTURE(gaps, line, fw::Regression{}, {fw::Polynomial{1}})->Apply(more_tables);
-BENCHMARK_CAPTURE(gaps, quadratic, fw::Regression{}, {fw::Polynomial{2}})->Apply(more_tables);
-BENCHMARK_CAPTURE(gaps, tree, fw::Classification{}, {fw::Tree{}}, false)->Apply(usual_table);
-BENCHMARK_CAPTURE(gaps, knn, fw::Classification{}, {fw::Knn{}})->Apply(usual_table);
-BENCHMARK_CAPTURE(gaps, logistic, fw::Classification{}, {fw::Logistic{}})->Apply(usual_table);
-BENCHMARK_CAPTURE(gaps, svm, fw::Classification{}, {fw::Svm{}})->Apply(usual_table);
+BENCHMARK_CAPTURE(gaps, line, fw::Regression{}, {fw::Polynomial{1}})->Apply(tables);
+BENCHMARK_CAPTURE(gaps, quadratic, fw::Regression{}, {fw::Polynomial{2}})->Apply(tables);
+BENCHMARK_CAPTURE(gaps, tree, fw::Classification{}, {fw::Tree{}}, false)->Apply(tables);
+BENCHMARK_CAPTURE(gaps, knn, fw::Classification{}, {fw::Knn{}})->Apply(tables);
+BENCHMARK_CAPTURE(gaps, logistic, fw::Classification{}, {fw::Logistic{}})->Apply(tables);
+BENCHMARK_CAPTURE(gaps, svm, fw::Classification{}, {fw::Svm{}})->Apply(tables);
 
 }  // namespace gaps_bench

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <concepts>
+#include <type_traits>
 
 #include "foldwise/core/executor.hpp"
 #include "foldwise/core/numeric/outer_products.hpp"
@@ -58,13 +59,14 @@ enum class Part { whole, lower };
 
 /// out += aᵀ b. out is column-major, with columns out_stride apart. For Part::lower, entries above
 /// the diagonal are left undefined.
-inline void add_cross_product(Columns a, Columns b, double* out, Index out_stride,
-                              Part part = Part::whole) {
+template <std::floating_point Scalar = double>
+void add_cross_product(ColumnsOf<Scalar> a, std::type_identity_t<ColumnsOf<Scalar>> b, double* out,
+                       Index out_stride, Part part = Part::whole) {
   if (b.count == 0) return;
   vectorized([=]() __attribute__((always_inline)) {
     for (Index i = 0; i < a.count; i += 4) {
       // Past the last column of a, the strip repeats it and drops the result.
-      const double* left[4];
+      const Scalar* left[4];
       unrolled<4>([&](Index v) { left[v] = a[std::min(i + v, a.count - 1)]; });
       const Index end = part == Part::lower ? std::min(b.count, i + 4) : b.count;
       cross_strip(left, a.count - i, {b.data, a.height, b.stride, end}, out + i, out_stride);

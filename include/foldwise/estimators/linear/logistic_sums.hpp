@@ -4,6 +4,7 @@
 #include <concepts>
 
 #include "foldwise/estimators/linear/curvature.hpp"
+#include "foldwise/estimators/linear/gap_block.hpp"
 #include "foldwise/estimators/linear/kept_design.hpp"
 #include "foldwise/estimators/linear/log_loss.hpp"
 
@@ -89,6 +90,10 @@ class LogisticSums {
     PanelOf<Scalar> margins(std::min(rows.size(), block_rows), gradients_.columns());
     const Index skipped = problem.relative ? queries.size() : 0;
     const Index multiplied = margins.columns() - skipped;
+    GapBlock<Scalar> gaps(problem.data.x(), problem.gap_columns,
+                          map(sequence(problem.gap_columns.empty() ? 0 : multiplied),
+                              [&](Index k) { return queries[k % queries.size()].fills; }),
+                          margins.rows());
     ByRow by_row;
     for (Index first = 0; first < rows.size(); first += block_rows) {
       problem.load(design, rows, first);
@@ -97,6 +102,8 @@ class LogisticSums {
       margins.set_rows(design.rows());
       for (Index q = 0; q < skipped; ++q) margins.fill(q, 0);
       design.multiply(thetas, margins.slice(skipped, multiplied));
+      gaps.load(rows.slice(first, design.rows()));
+      gaps.add_to_margins(thetas, margins.slice(skipped, multiplied));
       for (Index q = 0; q < queries.size(); ++q) {
         const ColumnsOf<Scalar> own = columns_of(q, margins);
         const Scalar* weights = count(queries[q], start + first, own.height, by_row);
@@ -105,6 +112,8 @@ class LogisticSums {
       }
       design.add_gradients(margins.slice(skipped, multiplied),
                            gradients_.slice(skipped, multiplied));
+      gaps.add_to_gradients(margins.slice(skipped, multiplied),
+                            gradients_.slice(skipped, multiplied));
     }
   }
 
@@ -134,7 +143,6 @@ class LogisticSums {
     Scalar weights[block_rows] = {};
     Scalar counted[block_rows] = {};
     Scalar sizes[block_rows] = {};
-    List<Cell> gaps = {};
     List<Scalar> shares = {};
   };
 
@@ -166,12 +174,6 @@ class LogisticSums {
     for (Index i = 0; data.has_weights() && i < rows.size(); ++i)
       by_row.weights[i] = static_cast<Scalar>(data.weight(rows[i]) * per_unit);
     std::fill(by_row.weights + rows.size(), by_row.weights + height, Scalar{0});
-    by_row.gaps.clear();
-    for (const Index j : problem_->gap_columns) {
-      for (Index i = 0; i < rows.size(); ++i) {
-        if (is_nan(data.x()(rows[i], j))) by_row.gaps.push_back({i, j});
-      }
-    }
   }
 
   /// The weights of the block's rows in a query.
@@ -190,13 +192,6 @@ class LogisticSums {
   /// Replaces the margins by the loss's slopes.
   void add_loss(Index q, const LossQuery& query, Index place, ColumnsOf<Scalar> margins,
                 const Scalar* weights, const ByRow& by_row) {
-    const Span<Cell> gaps = query.fills != nullptr ? by_row.gaps : Span<Cell>();
-    for (Index k = 0; k < margins.count; ++k) {
-      const double* coefficients = query.theta->data() + k * problem_->width() + 1;
-      for (const Cell gap : gaps)
-        margins[k][gap.row] +=
-            static_cast<Scalar>(query.fills[gap.column] * coefficients[gap.column]);
-    }
     if (std::same_as<Scalar, double> || query.slopes.count == 0)
       losses_[q] += log_loss_and_slopes(margins, by_row.classes, weights, query.loss);
     if constexpr (std::same_as<Scalar, float>) {
@@ -209,11 +204,6 @@ class LogisticSums {
         for (Index i = 0; i < margins.height; i += P::size)
           store_as_floats(P::load(margins[k] + i), query.slopes[k] + place + i);
       }
-    }
-    for (Index k = 0; k < margins.count; ++k) {
-      double* gradient = columns_of(q, gradients_)[k] + 1;
-      for (const Cell gap : gaps)
-        gradient[gap.column] += query.fills[gap.column] * margins[k][gap.row];
     }
   }
 
